@@ -1,0 +1,39 @@
+"""The methods, one a file. A new file in this folder is found without being listed anywhere."""
+
+import importlib
+import pkgutil
+
+from seabench.algorithms.base import (
+    ALGORITHMS,
+    Algorithm,
+    Batch,
+    Part,
+    Probe,
+    Problem,
+    Stage,
+    Terms,
+    TrainingData,
+    Update,
+    register,
+)
+from seabench.algorithms.settings import Settings, setting, weight
+
+__all__ = [
+    "ALGORITHMS",
+    "Algorithm",
+    "Batch",
+    "Part",
+    "Probe",
+    "Problem",
+    "Settings",
+    "Stage",
+    "Terms",
+    "TrainingData",
+    "Update",
+    "register",
+    "setting",
+    "weight",
+]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,0 +1,35 @@
+import torch
+from torch import Tensor, nn
+
+from seabench.algorithms.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.losses import mean_gap
+from seabench.algorithms.networks import reverse
+from seabench.algorithms.settings import Settings, weight
+
+
+class SpectralLayer(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs))
+
+    def forward(self, input: Tensor) -> Tensor:
+        periodic, linear = super().forward(input).chunk(2, 1)
+        return torch.cat([periodic.cos(), linear.relu()], 1)
+
+
+@register
+class AdvSkm(Algorithm):
+    """MMD under a learned spectral kernel, which is trained to expose the gap between the domains."""
+
+    name = "AdvSKM"
+    paper = "Liu and Xue, IJCAI 2021"
+
+    class Settings(Settings):
+        reversal: float = weight(0.01, "scales the encoder's gradient, not the kernel's", regression=0.0003)
+
+    def build(self) -> None:
+        self.kernel = nn.Sequential(SpectralLayer(self.width, 256), SpectralLayer(256, 128))
+
+    def losses(self, batch: Batch) -> Terms:
+        features = self.embed(batch.windows)
+        source, target = self.kernel(reverse(features, self.settings.reversal)).chunk(2)
+        return {"task": self.source_loss(features, batch), "mmd": -mean_gap(source, target)}

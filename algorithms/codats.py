@@ -1,0 +1,28 @@
+from torch import Tensor, nn
+
+from seabench.algorithms.base import Batch, Part, Stage, Update, register
+from seabench.algorithms.dann import Dann
+from seabench.algorithms.networks import domain_losses
+from seabench.backbones.noise import Dropout
+
+
+@register
+class Codats(Dann):
+    """DANN with a larger discriminator, which learns at twice the rate."""
+
+    name = "CoDATS"
+    paper = "Wilson et al., KDD 2020"
+    passes = 1.4
+
+    def build(self) -> None:
+        def block(inputs: int) -> list[nn.Module]:
+            return [nn.Linear(inputs, 500, bias=False), nn.BatchNorm1d(500), nn.ReLU(), Dropout(0.3)]
+
+        self.discriminator = nn.Sequential(*block(self.width), *block(500), nn.Linear(500, 2))
+
+    def domain_loss(self, features: Tensor, batch: Batch) -> Tensor:
+        # A softmax over two logits is a sigmoid of their difference.
+        return domain_losses(self.discriminate(features, batch).diff()).mean()
+
+    def stages(self) -> list[Stage]:
+        return [Stage([Update(self.losses)], [Part([self.encoder, self.head]), Part([self.discriminator], rate=2)])]

@@ -1,0 +1,29 @@
+from torch import Tensor, nn
+
+from seabench.algorithms.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.networks import domain_losses, mlp, ramp, reverse
+from seabench.algorithms.settings import Settings, weight
+
+
+@register
+class Dann(Algorithm):
+    """Learns features that a domain discriminator cannot tell apart."""
+
+    name = "DANN"
+    paper = "Ganin et al., JMLR 2016"
+
+    class Settings(Settings):
+        reversal: float = weight(1.0, "scales the reversed gradient, not the discriminator's", regression=0.1)
+
+    def build(self) -> None:
+        self.discriminator: nn.Module = mlp(self.width, 64, 64, 1)
+
+    def discriminate(self, features: Tensor, batch: Batch) -> Tensor:
+        return self.discriminator(reverse(features, self.settings.reversal * ramp(batch.progress)))
+
+    def domain_loss(self, features: Tensor, batch: Batch) -> Tensor:
+        return domain_losses(self.discriminate(features, batch)).mean()
+
+    def losses(self, batch: Batch) -> Terms:
+        features = self.embed(batch.windows)
+        return {"task": self.source_loss(features, batch), "domain": self.domain_loss(features, batch)}

@@ -1,0 +1,22 @@
+from typing import Literal
+
+from seabench.algorithms.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.losses import kernel_mmd, mean_gap
+from seabench.algorithms.settings import Settings, setting, weight
+
+
+@register
+class Ddc(Algorithm):
+    """Matches the means of the global features."""
+
+    name = "DDC"
+    paper = "Tzeng et al., arXiv 1412.3474"
+
+    class Settings(Settings):
+        lambda_mmd: float = weight(0.25, regression=0.025)
+        mmd: Literal["linear", "gaussian"] = setting("linear", "the MMD's kernel")
+
+    def losses(self, batch: Batch) -> Terms:
+        source, target = self.embed(batch.windows).chunk(2)
+        distance = mean_gap if self.settings.mmd == "linear" else kernel_mmd
+        return {"task": self.source_loss(source, batch), "mmd": distance(source, target)}

@@ -1,0 +1,29 @@
+from seabench.algorithms.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.losses import Scaling, coral, entropies, kernel_mmd
+from seabench.algorithms.settings import Settings, setting, weight
+
+
+@register
+class Mmda(Algorithm):
+    """Adds up kernel MMD, Coral and the entropy of the target's predictions."""
+
+    name = "MMDA"
+    paper = "Rahman et al., arXiv 1901.00282"
+    extended_to_regression = True
+
+    class Settings(Settings):
+        lambda_mmd: float = weight(1.0, regression=0.01)
+        lambda_coral: float = weight(1.0, regression=0.01)
+        lambda_entropy: float = weight(0.1, "classification only", regression=0.0)
+        scaling: Scaling = setting("relative", "as in Coral")
+
+    def losses(self, batch: Batch) -> Terms:
+        source, target = self.embed(batch.windows).chunk(2)
+        terms = {
+            "task": self.source_loss(source, batch),
+            "mmd": kernel_mmd(source, target),
+            "coral": coral(source, target, self.settings.scaling),
+        }
+        if self.problem.classes:
+            terms["entropy"] = entropies(self.head(target)).mean()
+        return terms

@@ -1,0 +1,7 @@
+"""Encoders: windows -> `Features`. Subclass `Backbone` and decorate it with `register` to add one."""
+
+from seabench.backbones import convolutional, gnn_lstm, lstm  # noqa: F401  (importing registers them)
+from seabench.backbones.base import BACKBONES, Backbone, Features, register
+from seabench.backbones.settings import Settings
+
+__all__ = ["BACKBONES", "Backbone", "Features", "Settings", "register"]

@@ -1,0 +1,89 @@
+"""The SEA++ paper's encoder: patches -> a sensor graph per patch -> message passing -> an LSTM per sensor."""
+
+from collections.abc import Set
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor, nn
+
+from seabench.backbones import settings
+from seabench.backbones.base import Backbone, Features, register
+from seabench.backbones.compiling import compilable, relu, softmax
+from seabench.backbones.noise import Dropout
+from seabench.backbones.recurrent import Lstm
+
+VECTOR = 16
+"""Softmax and small products are up to three times faster over a multiple of the CPU's vector width."""
+
+
+@register
+class GnnLstm(Backbone):
+    """Patches, a learned sensor graph per patch, message passing and an LSTM per sensor."""
+
+    name = "gnn-lstm"
+    provides = frozenset({"sensors", "edges"})
+
+    class Settings(settings.Settings):
+        patch: int = Field(16, ge=1, description="time steps per patch")
+        hidden: int = Field(16, ge=1, le=1024, description="features per sensor and patch")
+        heads: int = Field(3, ge=1, le=64, description="branches of the graph construction")
+        features: int = Field(32, ge=1, le=4096, description="global features")
+        dropout: float = Field(0.0, ge=0, lt=1, description="share of sensors hidden from the global features")
+
+    def __init__(self, sensors: int, length: int, settings: Settings) -> None:
+        super().__init__(sensors, length, settings)
+        self.patch, self.patches = settings.patch, length // settings.patch
+        self.hidden, self.heads, self.width = settings.hidden, settings.heads, settings.features
+        self.embed = nn.Linear(self.patch, self.hidden)
+        self.query = nn.Linear(self.hidden, self.heads * self.hidden, bias=False)
+        self.key = nn.Linear(self.hidden, self.heads * self.hidden, bias=False)
+        self.update = nn.Linear(self.hidden, self.hidden)
+        self.lstm = Lstm(self.hidden, self.hidden)
+        self.dropout = Dropout(settings.dropout)
+        self.project = nn.Linear(self.patches * sensors * self.hidden, self.width)
+
+    @classmethod
+    def check(cls, sensors: int, length: int, chosen: Settings) -> None:
+        if chosen.patch > length:
+            raise settings.SettingError(
+                f"patch={chosen.patch} is longer than the window. Choose a patch from 1 to {length}."
+            )
+
+    @classmethod
+    def activations(cls, sensors: int, length: int, settings: Settings) -> int:
+        per_node = (12 + settings.heads) * settings.hidden + (settings.heads + 1) * (sensors + -sensors % VECTOR)
+        return length // settings.patch * sensors * per_node
+
+    def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
+        kept = self.dropout.mask((*windows.shape[:2], 1), windows)
+        # Steps that do not fill a patch are cut from the start: the label belongs to the window's end.
+        recent = windows[..., windows.shape[-1] % self.patch :]
+        patches = recent.unflatten(-1, (self.patches, self.patch)).permute(2, 0, 1, 3).contiguous()
+        return Features(*self._encode(patches, kept, "sensors" in wanted, "edges" in wanted))
+
+    @compilable
+    def _encode(
+        self, patches: Tensor, kept: Tensor | None, with_sensors: bool, with_edges: bool
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        steps, windows, sensors, _ = patches.shape
+        nodes, edges = self._pass_messages(relu(self.embed(patches)).flatten(0, 1))
+        states = self.lstm(nodes.view(steps, windows * sensors, -1)).view(steps, windows, sensors, -1)
+        visible = states if kept is None else states * kept
+        raw = self.project(visible.transpose(0, 1).flatten(1))
+        return raw, states if with_sensors else None, edges.unflatten(0, (steps, windows)) if with_edges else None
+
+    def _pass_messages(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """Eq. 3, then Eq. 1, on (graphs, sensors, hidden)."""
+        graphs, sensors, hidden = nodes.shape
+        # q.k = z (Wq Wk') z', so one small matrix per head replaces the product with the keys.
+        query, key = (layer.weight.view(self.heads, hidden, hidden) for layer in (self.query, self.key))
+        folded = (key.mT @ query).flatten(0, 1) * hidden**-0.5
+        queries = F.linear(nodes, folded).view(graphs, sensors * self.heads, hidden)
+
+        spare = -sensors % VECTOR
+        neighbours = F.pad(nodes, (0, 0, 0, spare))
+        absent = F.pad(nodes.new_zeros(sensors), (0, spare), value=-torch.inf)
+        branches = softmax(queries @ neighbours.mT + absent)
+        edges = branches.view(graphs, sensors, self.heads, -1).mean(2)
+        return relu(self.update(nodes + edges @ neighbours)), edges[..., :sensors]

@@ -1,0 +1,2 @@
+class UsageError(ValueError):
+    """A request that cannot be carried out. The message names the cause and the valid choices."""

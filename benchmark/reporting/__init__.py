@@ -1,0 +1,1 @@
+"""Stored runs -> tables, statistics, figures and the HTML report. Nothing here trains."""

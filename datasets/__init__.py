@@ -1,0 +1,1 @@
+"""Files -> `Dataset`: domains of windows, their labels and their splits."""

@@ -1,0 +1,84 @@
+"""Files of ready-cut windows: NumPy's `.npz` and AdaTime's `.pt`. Neither can run code."""
+
+import io
+import pickle
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from seabench.datasets.errors import DataError
+from seabench.datasets.files import ARCHIVE_ERRORS, MAX_MEMBER_BYTES
+from seabench.datasets.windows import check_shape
+
+
+def _refuse_if_huge(file: Path | IO[bytes], name: str) -> None:
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+        if size > MAX_MEMBER_BYTES:
+            raise DataError(f"{name} unpacks to {size / 2**30:.1f} GiB; the limit is {MAX_MEMBER_BYTES >> 30} GiB.")
+
+
+def read_npz(path: Path) -> dict[str, np.ndarray]:
+    """The arrays, by their names in lower case."""
+    try:
+        _refuse_if_huge(path, path.name)
+        with np.lib.npyio.NpzFile(path, allow_pickle=False) as stored:
+            return {name.lower(): np.asarray(stored[name]) for name in stored.files}
+    except DataError:
+        raise
+    except (*ARCHIVE_ERRORS, ValueError, MemoryError) as error:
+        raise DataError(
+            f"{path.name} is not an .npz file of plain arrays ({error}). Save text with dtype str, not object."
+        ) from None
+
+
+def read_pt(content: bytes, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """AdaTime's `samples` and, if there are any, `labels`."""
+    import torch
+
+    rebuild = np.zeros(0).__reduce__()[0]
+    plain_types = {type(np.dtype(code)) for code in "?bBhHiIlLqQefdU"}
+    allowed: list[Any] = [rebuild, (rebuild, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype, *plain_types]
+    try:
+        _refuse_if_huge(io.BytesIO(content), name)
+        with torch.serialization.safe_globals(allowed):
+            stored = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        labels = stored.get("labels")
+        return np.asarray(stored["samples"]), None if labels is None else np.asarray(labels)
+    except DataError:
+        raise
+    except pickle.UnpicklingError:
+        raise DataError(f"{name} is corrupt, or holds objects other than arrays, which are never loaded.") from None
+    except Exception as error:  # PyTorch's reader raises many kinds on damaged files
+        raise DataError(
+            f"{name} is truncated, corrupt or not a dictionary of `samples` and `labels` ({type(error).__name__})."
+        ) from None
+
+
+def checked(values: np.ndarray, name: str) -> np.ndarray:
+    """`values` as (windows, sensors, length). Two axes mean one sensor."""
+    if values.ndim not in (2, 3) or values.dtype.kind not in "biuf" or not len(values):
+        raise DataError(
+            f"{name} must hold numbers of shape (windows, sensors, length), not {values.dtype} of shape {values.shape}."
+        )
+    values = values[:, None] if values.ndim == 2 else values
+    check_shape(*values.shape[1:])
+    return values
+
+
+def overlap_groups(values: np.ndarray) -> np.ndarray:
+    """Join into one group the windows that overlap by half, so that a split by groups shares no time step."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    count, half = len(values), max(1, values.shape[2] // 2)
+    seen: dict[bytes, int] = {}
+    halves = [
+        seen.setdefault(part.tobytes(), len(seen)) for window in values for part in (window[:, :half], window[:, -half:])
+    ]
+    size = count + len(seen)
+    links = coo_array((np.ones(2 * count), (np.arange(count).repeat(2), count + np.array(halves))), shape=(size, size))
+    return connected_components(links, directed=False)[1][:count].astype(np.int64)

@@ -1,0 +1,124 @@
+"""A data set and its domains."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import permutations
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from seabench.datasets.scaling import Normalise, Scaler
+from seabench.datasets.windows import Windows, hold_out
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Task = Literal["classification", "regression"]
+DEVELOPMENT = (("1", "3"), ("2", "1"), ("3", "4"), ("4", "2"))
+
+
+class DataSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    normalise: Literal["minmax", "zscore", "none"] = Field("zscore", description="per sensor and domain")
+
+
+class CutDataSettings(BaseModel):
+    """For data that comes as separate windows."""
+
+    model_config = DataSettings.model_config
+    normalise: Normalise = Field("zscore", description="per sensor and domain, or per sensor and `window`")
+
+
+class Scenario(NamedTuple):
+    sources: tuple[str, ...]
+    target: str
+
+
+def scenarios(pairs: Iterable[tuple[str, str]]) -> tuple[Scenario, ...]:
+    return tuple(Scenario((source,), target) for source, target in pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    name: str
+    scaler: Scaler
+    train: Windows
+    test: Windows
+    fit: Windows
+    """What trains while `validation` is held out."""
+    validation: Windows
+    digest: str
+    whole: Windows | None = None
+    """In users' data, every window: those that an unlabelled target gets predictions for."""
+    positions: "pd.DataFrame | None" = None
+    """Where each window of `whole` ends, in the user's terms."""
+
+    @property
+    def has_labels(self) -> bool:
+        return len(self.fit.labelled()) > 0
+
+
+def build_domain(
+    name: str,
+    train: Windows,
+    test: Windows,
+    normalise: Normalise,
+    *,
+    conditions: np.ndarray | None = None,
+    holdout: tuple[Windows, Windows] | None = None,
+) -> Domain:
+    """Scale a domain by its training rows. All the windows must index one raw signal."""
+    scaler = Scaler.fit(normalise, train.signal, train.covered(), conditions)
+    signal = scaler.apply(train.signal, train.length, conditions)
+    splits = [train, test, *(holdout or hold_out(train))]
+    # Raw values, as scaled ones may round differently from one machine to the next.
+    digest = hashlib.sha256(f"{normalise} {train.length} {train.signal.shape}".encode())
+    arrays = [train.signal, *(array for split in splits for array in (split.starts, split.labels))]
+    for array in arrays if conditions is None else [*arrays, conditions]:
+        digest.update(np.ascontiguousarray(array).data)
+    train, test, fit, validation = (replace(split, signal=signal) for split in splits)
+    return Domain(name, scaler, train, test, fit, validation, digest.hexdigest())
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    task: Task
+    sensors: tuple[str, ...]
+    domains: dict[str, Domain]
+    classes: tuple[str, ...] = ()
+    pairs: tuple[Scenario, ...] = ()
+    """The scenarios to run by default, if not all."""
+    development: tuple[Scenario, ...] = scenarios(DEVELOPMENT)
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Backbone and training settings that suit this data, for all methods alike."""
+    remaining_life: bool = False
+    """Predictions are clipped to the training labels' range, and Score is reported."""
+    own: bool = False
+    """A user's data: methods are also ranked without target labels, so a validation part is always held out."""
+    caveat: str = ""
+    """Said beside every figure, such as "simulated"."""
+    layout: dict[str, Any] = field(default_factory=dict)
+    """How `predict` cuts a table into windows."""
+    notes: tuple[str, ...] = ()
+    """What the loader understood, and what it had to do."""
+
+    @property
+    def length(self) -> int:
+        return next(iter(self.domains.values())).train.length
+
+    @cached_property
+    def fingerprint(self) -> str:
+        parts = [self.task, self.sensors, self.classes, {name: domain.digest for name, domain in self.domains.items()}]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    def all_scenarios(self) -> tuple[Scenario, ...]:
+        return self.pairs or scenarios(pair for pair in permutations(self.domains, 2) if self.domains[pair[0]].has_labels)
+
+    def development_scenarios(self) -> tuple[Scenario, ...]:
+        every = self.all_scenarios()
+        return tuple(scenario for scenario in self.development if scenario in every) or every
