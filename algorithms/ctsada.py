@@ -30,7 +30,10 @@ class CtsAda(Source):
 
     def stages(self) -> list[Stage]:
         betas = (0.5, 0.9)
-        parts = [Part([self.encoder, self.discriminator], self.settings.adapt_rate, betas), Part([self.readers], 10, betas)]
+        parts = [
+            Part([self.encoder, self.discriminator], self.settings.adapt_rate, betas),
+            Part([self.readers], 10, betas),
+        ]
         return [
             Stage([Update(self.losses)], [Part([self.encoder, self.head])], share=0.5),
             Stage([Update(self.adapt)], parts, share=0.5, begin=lambda: self.source_encoder.follow(self.encoder)),

@@ -44,7 +44,10 @@ class Raincoat(Algorithm):
         self.head = nn.Linear(2 * modes + self.width, self.outputs)
         self.spectrum_norm = nn.BatchNorm1d(sensors)
         self.decoder = nn.Sequential(
-            nn.Linear(self.width, sensors * length), nn.Unflatten(1, (sensors, length)), nn.BatchNorm1d(sensors), nn.ReLU()
+            nn.Linear(self.width, sensors * length),
+            nn.Unflatten(1, (sensors, length)),
+            nn.BatchNorm1d(sensors),
+            nn.ReLU(),
         )
 
     def joint(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

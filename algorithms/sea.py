@@ -91,7 +91,9 @@ def _ablations() -> None:
             (f"i{term}", True, True),
         ):
             fixed: dict[str, Any] = {other: 0.0, "second_order": second_order, "multi_graph": multi_graph}
-            _variant(f"w/ Exo + {row}", f"SEA++ with {row} as its only sensor-level term.", "SEA++", (f"Exo+{row}",), **fixed)
+            _variant(
+                f"w/ Exo + {row}", f"SEA++ with {row} as its only sensor-level term.", "SEA++", (f"Exo+{row}",), **fixed
+            )
 
 
 Sea = _variant(

@@ -73,7 +73,9 @@ class Batches:
         starts, labels = [], []
         for run, sides, orders in zip(self.runs, self.sides, self.orders):
             picks = [order.take(steps, self.batch_size) for order in orders]
-            starts.append(np.hstack([side.starts[pick] + self.offsets[id(side.signal)] for side, pick in zip(sides, picks)]))
+            starts.append(
+                np.hstack([side.starts[pick] + self.offsets[id(side.signal)] for side, pick in zip(sides, picks)])
+            )
             labels.append(run.labels[picks[0]])
         all_starts = torch.from_numpy(np.stack(starts, 1)).to(self.device).flatten(1)
         for rows, values in zip(all_starts, torch.stack(labels, 1).to(self.device)):

@@ -65,7 +65,11 @@ def _tuned() -> dict[str, dict[str, Any]]:
 
 def _addressed(algorithm: type[Algorithm], values: Mapping[str, Any]) -> dict[str, Any]:
     """The values meant for this method: plain keys, then its parent's `NAME.key`, then its own."""
-    named = [(ALGORITHMS[owner].name if owner else "", key, value) for text, value in values.items() for owner, _, key in [text.rpartition(".")]]
+    named = [
+        (ALGORITHMS[owner].name if owner else "", key, value)
+        for text, value in values.items()
+        for owner, _, key in [text.rpartition(".")]
+    ]
     return {
         key: value
         for wanted in ("", algorithm.variant_of, algorithm.name)

@@ -40,7 +40,9 @@ def sensor_discrepancy(model: Model, dataset: Dataset) -> list[float]:
     count = min(DISCREPANCY_WINDOWS, *map(len, sides))
     if count < 2:
         return []
-    features = [model.apply(lambda x: encoder(x, {"sensors"}).sensors.transpose(0, 1), side.sample(count)) for side in sides]
+    features = [
+        model.apply(lambda x: encoder(x, {"sensors"}).sensors.transpose(0, 1), side.sample(count)) for side in sides
+    ]
     distances = sensor_distances(torch.from_numpy(np.concatenate(features)).transpose(0, 1), "relative")
     return distances.mean(0).diagonal().double().nan_to_num().round(decimals=4).tolist()
 
@@ -50,7 +52,10 @@ def _label_free_risks(model: Model, dataset: Dataset) -> dict[str, float]:
     held = pool([dataset.domains[name].validation for name in run.sources]).labelled().sample(VALIDATION_WINDOWS)
     if not len(held):
         return {}
-    seen = [training_windows(run, dataset, names).sample(DOMAIN_CLASSIFIER_WINDOWS) for names in (run.sources, (run.target,))]
+    seen = [
+        training_windows(run, dataset, names).sample(DOMAIN_CLASSIFIER_WINDOWS)
+        for names in (run.sources, (run.target,))
+    ]
     losses = selection.errors(dataset.task, held.labels, predictions(model, held))
     source, target, validation = (model.apply(model.algorithm.embed, windows) for windows in (*seen, held))
     return selection.label_free(losses, selection.importance(source, target, validation))
@@ -70,6 +75,4 @@ def evaluate(model: Model, dataset: Dataset) -> tuple[dict[str, Any], dict[str, 
             risks |= selection.with_labels(dataset.task, scored.labels, predicted, run.seed)
         else:
             detail = {"true": scored.labels.tolist(), "predicted": predicted.tolist()}
-    if target.whole is not None and run.split == "test":
-        detail["whole"] = model.in_users_terms(predictions(model, target.whole)).tolist()
     return {"metrics": metrics, "risks": risks}, detail

@@ -10,7 +10,8 @@ from seabench.backbones import BACKBONES
 from seabench.backbones.compiling import compiler_works
 from seabench.batches import Examples, Unlabelled
 from seabench.datasets.domain import Dataset
-from seabench.evaluation import Diverged, evaluate, sensor_discrepancy, training_windows
+from seabench.datasets.scaling import Scaler
+from seabench.evaluation import Diverged, evaluate, predictions, sensor_discrepancy, training_windows
 from seabench.machine import tuned
 from seabench.model import Labels, Model, build_algorithm
 from seabench.runs import Run
@@ -35,6 +36,8 @@ class Result(NamedTuple):
     summary: dict[str, Any]
     detail: dict[str, Any]
     model: bytes | None = None
+    predictions: list[Any] | None = None
+    """For every window of a target that has no labels."""
 
 
 def labelled_domains(run: Run) -> tuple[str, ...]:
@@ -45,18 +48,23 @@ def failed(run: Run, error: str) -> Result:
     return Result(run, {"status": "failed", "error": error}, {})
 
 
+def _scalers(run: Run, dataset: Dataset) -> dict[str, Scaler]:
+    return {name: dataset.domains[name].scaler for name in (run.target, *run.sources)}
+
+
 def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, Examples]:
     """A run's initial model, and what it may train on. This is where the target's labels are left behind."""
     source = training_windows(run, dataset, labelled_domains(run)).labelled()
     labels = Labels.of(source.labels, dataset.task, clip=dataset.remaining_life)
     algorithm = build_algorithm(run, len(dataset.sensors), dataset.length, labels).to(device)
     target = Unlabelled.of(training_windows(run, dataset, (run.target,))) if algorithm.uses_target else None
-    scaler = dataset.domains[run.target].scaler
-    model = Model(algorithm, run, labels, dataset.sensors, dataset.classes, scaler, dataset.layout)
+    model = Model(algorithm, run, labels, dataset.sensors, dataset.classes, _scalers(run, dataset), dataset.layout)
     return model, Examples(Unlabelled.of(source), labels.encode(source.labels), target)
 
 
-def train(runs: Sequence[Run], dataset: Dataset, device: str = "cpu", compiled: bool = False) -> list[tuple[Model, Log]]:
+def train(
+    runs: Sequence[Run], dataset: Dataset, device: str = "cpu", compiled: bool = False
+) -> list[tuple[Model, Log]]:
     with tuned():
         models, examples = zip(*(untrained(run, dataset, device) for run in runs))
         trainer = Trainer(
@@ -76,6 +84,8 @@ def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
         return failed(run, log.error)._replace(detail={"curves": dict(log.curves)})
     try:
         summary, detail = evaluate(model, dataset)
+        whole = dataset.domains[run.target].whole if run.split == "test" else None
+        predicted = None if whole is None else model.in_users_terms(predictions(model, whole)).tolist()
     except Diverged as error:
         return failed(run, str(error))
     summary |= {"status": "ok", "train_seconds": round(log.seconds, 4), "compiled": job.compiled and compiler_works()}
@@ -84,7 +94,7 @@ def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
         detail["discrepancy"] = sensor_discrepancy(model, dataset)
         if model.algorithm.needs:
             detail["initial_discrepancy"] = sensor_discrepancy(untrained(run, dataset, job.device)[0], dataset)
-    return Result(run, summary, detail, model.to_bytes() if job.save_models else None)
+    return Result(run, summary, detail, model.to_bytes() if job.save_models else None, predicted)
 
 
 def perform(job: Job, dataset: Dataset) -> list[Result]:
@@ -94,7 +104,7 @@ def perform(job: Job, dataset: Dataset) -> list[Result]:
         with tuned():
             trained = train([runs[0] for runs in job.trainings], dataset, job.device, job.compiled)
             return [
-                _result(replace(model, run=run, scaler=dataset.domains[run.target].scaler), log, job, dataset)
+                _result(replace(model, run=run, scalers=_scalers(run, dataset)), log, job, dataset)
                 for runs, (model, log) in zip(job.trainings, trained)
                 for run in runs
             ]

@@ -1,7 +1,7 @@
 """A trained model, with all that it takes to use it on raw data, and its safetensors file."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from seabench.datasets.scaling import Scaler
 from seabench.datasets.windows import Windows
 from seabench.errors import UsageError
 from seabench.machine import tuned
+from seabench.plugins import load as load_plugins
 from seabench.runs import Run
 
 FORMAT = 1
@@ -68,8 +69,8 @@ class Model:
     labels: Labels
     sensors: tuple[str, ...]
     class_names: tuple[str, ...]
-    scaler: Scaler
-    """The target's."""
+    scalers: dict[str, Scaler]
+    """The target's, then the sources'."""
     layout: dict[str, Any]
 
     def apply(self, function: Callable[[Tensor], Tensor], windows: Windows) -> np.ndarray:
@@ -81,16 +82,16 @@ class Model:
     def in_users_terms(self, decoded: np.ndarray) -> np.ndarray:
         return np.array(self.class_names)[decoded.astype(int)] if self.labels.classes else decoded
 
-    def predict(self, data: Any) -> Any:
+    def predict(self, data: Any, **layout: Any) -> Any:
         """Predict from raw values, in the labels' own units or class names.
 
         An array of (windows, sensors, length) gives an array. A DataFrame or a file's path gives a DataFrame that
-        also says where each window ends.
+        also says where each window ends; `stride`, `decimal` and `date_format` may be given for those.
         """
         from seabench.datasets.inputs import read_input
 
         length = self.algorithm.problem.length
-        windows, positions = read_input(data, self.sensors, length, self.scaler, self.layout, self.run.dataset)
+        windows, positions = read_input(data, self.sensors, length, self.scalers, self.layout | layout)
         predictions = self.in_users_terms(self.labels.decode(self.apply(self.algorithm, windows)))
         if isinstance(data, np.ndarray):
             return predictions
@@ -105,15 +106,16 @@ class Model:
             "length": self.algorithm.problem.length,
             "sensors": self.sensors,
             "class_names": self.class_names,
-            "scaler": asdict(self.scaler),
+            "scalers": {name: asdict(scaler) for name, scaler in self.scalers.items()},
             "layout": self.layout,
         }
         tensors = {name: value.cpu().contiguous().clone() for name, value in self.algorithm.state_dict().items()}
         return safetensors.torch.save(tensors, {"seabench": json.dumps(description)})
 
 
-def load_model(path: str | Path) -> Model:
-    """Open a file that `--save-models` wrote. A plug-in's method or backbone must be loaded first."""
+def load_model(path: str | Path, plugins: Sequence[str | Path] = ()) -> Model:
+    """Open a file that `--save-models` wrote. The file holds no code, so a plug-in's model needs its `plugins`."""
+    load_plugins(plugins)
     try:
         with safetensors.safe_open(path, "pt") as file:
             stored = json.loads((file.metadata() or {})["seabench"])
@@ -122,11 +124,14 @@ def load_model(path: str | Path) -> Model:
             raise UsageError(f"{path} was saved by a newer seabench (format {stored['format']}). Upgrade to open it.")
         run, labels = Run(**stored["run"]), Labels(**stored["labels"])
         if run.algorithm not in ALGORITHMS or run.backbone not in BACKBONES:
-            raise UsageError(f"{path} holds {run.algorithm} on {run.backbone}. Name the file that defines it with --plugin.")
+            raise UsageError(
+                f"{path} holds {run.algorithm} on {run.backbone}. Name the file that defines it with --plugin."
+            )
         with tuned():
             algorithm = build_algorithm(run, len(stored["sensors"]), stored["length"], labels)
         algorithm.load_state_dict(tensors)
         names = tuple(stored["sensors"]), tuple(stored["class_names"])
-        return Model(algorithm.eval(), run, labels, *names, Scaler(**stored["scaler"]), stored["layout"])
+        scalers = {name: Scaler(**scaler) for name, scaler in stored["scalers"].items()}
+        return Model(algorithm.eval(), run, labels, *names, scalers, stored["layout"])
     except (OSError, safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError, RuntimeError) as error:
         raise UsageError(f"Cannot open {path} as a seabench model: {str(error).splitlines()[0]}") from None

@@ -87,14 +87,19 @@ class Plan:
                 raise UsageError(f"--{name} must be a whole number from 1 to {most:,}, not {value}.")
         plugins.load(request.plugins)
         self.backbone = BACKBONES[request.backbone]
-        self.chosen = {**(read_settings_file(request.settings_file) if request.settings_file else {}), **request.settings}
+        self.chosen = {
+            **(read_settings_file(request.settings_file) if request.settings_file else {}),
+            **request.settings,
+        }
 
         self.name = str(request.dataset or ("demo-rul" if request.profile == "demo" else "cmapss"))
         self.entry = None if dataset else DATASETS.get(self.name.casefold())
         if not (dataset or self.entry or Path(self.name).exists()):
             raise UsageError(f"{self.name!r} is neither a file nor a data set. Choose from: {', '.join(DATASETS)}.")
         if self.entry and request.columns != Columns():
-            raise UsageError(f"The column options, --window and --stride are for your own tables. See `seabench list {self.name}`.")
+            raise UsageError(
+                f"The column options, --window and --stride are for your own tables. See `seabench list {self.name}`."
+            )
         self.data_model: type[BaseModel] = self.entry.settings if self.entry else CutDataSettings
         shared = (self.data_model, self.backbone.Settings, Training)
         check_keys([*self.chosen, *swept], self._algorithms(self.entry.task if self.entry else None), shared)
@@ -146,6 +151,20 @@ class Plan:
         if not (chosen := chosen or self.dataset.all_scenarios()):
             raise UsageError(f"A scenario needs two domains, one with labels. Found: {', '.join(domains)}.")
         return chosen
+
+    def notes(self) -> list[str]:
+        """What the user should know of the data before training starts."""
+        dataset, notes = self.dataset, list(self.dataset.notes)
+        for sources in dict.fromkeys(
+            scenario.sources for scenario in self.scenarios if dataset.own and dataset.classes
+        ):
+            seen = {label for name in sources for label in dataset.domains[name].fit.labelled().labels.tolist()}
+            if absent := [name for index, name in enumerate(dataset.classes) if index not in seen]:
+                source = "+".join(sources)
+                notes.append(
+                    f"Classes absent from the source {source}'s training part, so never predicted: {', '.join(absent[:20])}"
+                )
+        return notes
 
     def changed(self, algorithm: str, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a method's settings that are not its defaults."""

@@ -40,7 +40,9 @@ class Step:
 
     def __init__(self, stack: Stack, stage: Stage, update: Update) -> None:
         self.stack, self.update = stack, update
-        self.moved = stack.leaves(_parameters(update.only or [module for part in stage.parts for module in part.modules]))
+        self.moved = stack.leaves(
+            _parameters(update.only or [module for part in stage.parts for module in part.modules])
+        )
         self.names: list[str] = []
         self.weights: Tensor | None = None
 
@@ -57,7 +59,9 @@ class Step:
         values = self.stack.call(self._losses, batch)
         if self.weights is None:
             settings = [member.settings for member in self.stack.members]
-            self.weights = values.new_tensor([[getattr(own, f"lambda_{n}", 1.0) for n in self.names] for own in settings])
+            self.weights = values.new_tensor(
+                [[getattr(own, f"lambda_{n}", 1.0) for n in self.names] for own in settings]
+            )
         return values, self.weights
 
     def __call__(self, batch: Batch, optimiser: torch.optim.Optimizer) -> Tensor:
@@ -139,7 +143,11 @@ class Trainer:
                 begin()
         stage = self.members[0].stages()[index]
         groups = [
-            {"params": stack.leaves(_parameters(part.modules)), "lr": self.learning_rate * part.rate, "betas": part.betas}
+            {
+                "params": stack.leaves(_parameters(part.modules)),
+                "lr": self.learning_rate * part.rate,
+                "betas": part.betas,
+            }
             for part in stage.parts
         ]
         optimiser = torch.optim.Adam(groups, weight_decay=self.weight_decay, fused=True)

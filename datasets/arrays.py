@@ -35,7 +35,7 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         ) from None
 
 
-def read_pt(content: bytes, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+def read_pt(content: bytes | Path, name: str) -> tuple[np.ndarray, np.ndarray | None]:
     """AdaTime's `samples` and, if there are any, `labels`."""
     import torch
 
@@ -43,9 +43,13 @@ def read_pt(content: bytes, name: str) -> tuple[np.ndarray, np.ndarray | None]:
     plain_types = {type(np.dtype(code)) for code in "?bBhHiIlLqQefdU"}
     allowed: list[Any] = [rebuild, (rebuild, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype, *plain_types]
     try:
-        _refuse_if_huge(io.BytesIO(content), name)
-        with torch.serialization.safe_globals(allowed):
-            stored = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+        with (
+            io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file,
+            torch.serialization.safe_globals(allowed),
+        ):
+            _refuse_if_huge(file, name)
+            file.seek(0)
+            stored = torch.load(file, map_location="cpu", weights_only=True)
         labels = stored.get("labels")
         return np.asarray(stored["samples"]), None if labels is None else np.asarray(labels)
     except DataError:
@@ -69,16 +73,5 @@ def checked(values: np.ndarray, name: str) -> np.ndarray:
     return values
 
 
-def overlap_groups(values: np.ndarray) -> np.ndarray:
-    """Join into one group the windows that overlap by half, so that a split by groups shares no time step."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    count, half = len(values), max(1, values.shape[2] // 2)
-    seen: dict[bytes, int] = {}
-    halves = [
-        seen.setdefault(part.tobytes(), len(seen)) for window in values for part in (window[:, :half], window[:, -half:])
-    ]
-    size = count + len(seen)
-    links = coo_array((np.ones(2 * count), (np.arange(count).repeat(2), count + np.array(halves))), shape=(size, size))
-    return connected_components(links, directed=False)[1][:count].astype(np.int64)
+def sensor_names(count: int) -> tuple[str, ...]:
+    return tuple(f"sensor{index + 1}" for index in range(count))

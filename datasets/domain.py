@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -38,6 +39,12 @@ class Scenario(NamedTuple):
     target: str
 
 
+def natural(name: str) -> tuple[list[tuple[int, str]], str]:
+    """A sort key under which s2 comes before s10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [(len(p.lstrip("0")), p.lstrip("0")) if index % 2 else (0, p) for index, p in enumerate(parts)], name
+
+
 def scenarios(pairs: Iterable[tuple[str, str]]) -> tuple[Scenario, ...]:
     return tuple(Scenario((source,), target) for source, target in pairs)
 
@@ -53,7 +60,7 @@ class Domain:
     validation: Windows
     digest: str
     whole: Windows | None = None
-    """In users' data, every window: those that an unlabelled target gets predictions for."""
+    """Every window of a user's domain that lacks labels. They all get predictions."""
     positions: "pd.DataFrame | None" = None
     """Where each window of `whole` ends, in the user's terms."""
 
@@ -117,7 +124,9 @@ class Dataset:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
     def all_scenarios(self) -> tuple[Scenario, ...]:
-        return self.pairs or scenarios(pair for pair in permutations(self.domains, 2) if self.domains[pair[0]].has_labels)
+        return self.pairs or scenarios(
+            pair for pair in permutations(self.domains, 2) if self.domains[pair[0]].has_labels
+        )
 
     def development_scenarios(self) -> tuple[Scenario, ...]:
         every = self.all_scenarios()

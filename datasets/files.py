@@ -72,7 +72,9 @@ def parsed(origin: Origin, folder: Path, parse: Callable[[Readers], Arrays]) -> 
         readers, files = _locate(origin, _download(origin, folder))
     if not readers:
         raise DataError(f"The download holds no {origin.name} files. {_advice(origin, folder)}")
-    stamps = [(str(file.resolve()), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files]
+    stamps = [
+        (str(file.resolve()), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files
+    ]
     key = hashlib.sha256(repr((CACHE_FORMAT, stamps)).encode()).hexdigest()[:16]
     cached = cache_folder() / "parsed" / f"{origin.name}-{key}.npz"
     with suppress(*ARCHIVE_ERRORS, ValueError), np.load(cached) as stored:
@@ -171,7 +173,9 @@ def _download(origin: Origin, folder: Path) -> Path:
             # A hidden folder, which `_walk` skips, so that an interrupted download is never taken for the data.
             with tempfile.TemporaryDirectory(dir=folder, prefix=".download") as scratch:
                 print(f"Downloading {origin.name} from {url}", flush=True)
-                fetched = pooch.retrieve(url, sha256, "archive.zip", scratch, downloader=pooch.HTTPDownloader(timeout=20))
+                fetched = pooch.retrieve(
+                    url, sha256, "archive.zip", scratch, downloader=pooch.HTTPDownloader(timeout=20)
+                )
                 return Path(fetched).replace(folder / f"{origin.name}.zip")
         except ValueError:
             reason = ", and the download had the wrong checksum"

@@ -65,7 +65,8 @@ def _domain(name: str, arrays: files.Arrays, settings: Settings) -> Domain:
     signal = arrays.pop(f"signal{name}")  # frees the raw copy before the next subject is scaled
     windows = cut(signal, arrays[f"sizes{name}"], settings.window, settings.stride, arrays[f"labels{name}"]).labelled()
     train, validation, test = (
-        windows[chosen] for chosen in (windows.groups < VALIDATION, windows.groups == VALIDATION, windows.groups == TEST)
+        windows[chosen]
+        for chosen in (windows.groups < VALIDATION, windows.groups == VALIDATION, windows.groups == TEST)
     )
     if not (len(train) and len(test)):
         raise DataError(f"Subject {name} has no labelled training or test window of {settings.window} steps.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from seabench.datasets.arrays import sensor_names
 from seabench.datasets.domain import Dataset, DataSettings, Domain, build_domain
 from seabench.datasets.windows import cut
 
@@ -49,12 +50,14 @@ def _domains(
     return domains
 
 
-_NAMES = tuple(f"sensor{index + 1}" for index in range(SENSORS))
+_NAMES = sensor_names(SENSORS)
 
 
 def load_rul(folder: Path, settings: Settings) -> Dataset:
     domains = _domains(_engine, 40, 4, settings)
-    return Dataset("demo-rul", "regression", _NAMES, domains, defaults=DEFAULTS, remaining_life=True, caveat="simulated")
+    return Dataset(
+        "demo-rul", "regression", _NAMES, domains, defaults=DEFAULTS, remaining_life=True, caveat="simulated"
+    )
 
 
 def load_har(folder: Path, settings: Settings) -> Dataset:

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from seabench.datasets import files
-from seabench.datasets.arrays import overlap_groups, read_pt
+from seabench.datasets.arrays import read_pt, sensor_names
 from seabench.datasets.domain import CutDataSettings, Dataset, Domain, build_domain, scenarios
 from seabench.datasets.errors import DataError
+from seabench.datasets.overlap import hold_out_cut
 from seabench.datasets.windows import from_array
 
 ORIGIN = files.Origin(
@@ -32,16 +33,15 @@ def _parse(readers: files.Readers) -> files.Arrays:
             if values.shape[1:] != SHAPE or labels is None or not np.isin(labels, range(len(CLASSES))).all():
                 raise DataError(f"{name} is not UCI HAR: that has windows of shape {SHAPE}, with labels 0 to 5.")
             parts.append((values.astype(np.float32), labels))
-        values, labels = (np.concatenate(both) for both in zip(*parts))
-        count = len(parts[0][0])
-        arrays[f"values{subject}"], arrays[f"labels{subject}"] = values, labels
-        arrays[f"groups{subject}"] = np.concatenate([overlap_groups(values[:count]), np.full(len(values) - count, -1)])
+        arrays[f"values{subject}"], arrays[f"labels{subject}"] = (np.concatenate(both) for both in zip(*parts))
+        arrays[f"trained{subject}"] = np.array(len(parts[0][0]))
     return arrays
 
 
 def _domain(name: str, arrays: files.Arrays, settings: Settings) -> Domain:
-    windows = from_array(arrays[f"values{name}"], arrays[f"labels{name}"], arrays[f"groups{name}"])
-    return build_domain(name, windows[windows.groups >= 0], windows[windows.groups < 0], settings.normalise)
+    windows, trained = from_array(arrays[f"values{name}"], arrays[f"labels{name}"]), int(arrays[f"trained{name}"])
+    train = windows[:trained]
+    return build_domain(name, train, windows[trained:], settings.normalise, holdout=hold_out_cut(train))
 
 
 def load(folder: Path, settings: Settings) -> Dataset:
@@ -50,7 +50,7 @@ def load(folder: Path, settings: Settings) -> Dataset:
     return Dataset(
         "ucihar",
         "classification",
-        tuple(f"sensor{index + 1}" for index in range(SHAPE[0])),
+        sensor_names(SHAPE[0]),
         {name: _domain(name, arrays, settings) for name in names},
         classes=CLASSES,
         pairs=scenarios((str(a), str(b)) for a, b in PAIRS if str(a) in names and str(b) in names),

@@ -70,7 +70,7 @@ def cut(signal: np.ndarray, sizes: Sequence[int] | np.ndarray, length: int, stri
 def from_array(values: np.ndarray, labels: np.ndarray | None = None, groups: np.ndarray | None = None) -> Windows:
     """Windows that are already cut: (windows, sensors, length)."""
     count, sensors, length = values.shape
-    signal = np.ascontiguousarray(values.transpose(0, 2, 1), dtype=np.float32).reshape(-1, sensors)
+    signal = np.array(values.transpose(0, 2, 1), np.float32, order="C").reshape(-1, sensors)
     labels = np.full(count, np.nan) if labels is None else labels.astype(float)
     return Windows(signal, np.arange(count) * length, length, labels, np.arange(count) if groups is None else groups)
 
@@ -103,7 +103,7 @@ def hold_out(windows: Windows, least_groups: int = PARTS) -> tuple[Windows, Wind
     np.maximum.at(last, units, windows.starts)
     spans = last - first + 1
     too_short_for_blocks = count > 1 and np.median(spans) < 2 * windows.length
-    if count >= least_groups or too_short_for_blocks or (count > 1 and _are_cut_apart(windows)):
+    if count >= least_groups or too_short_for_blocks:
         held = np.isin(units, np.random.default_rng(0).permutation(count)[: max(1, round(count / PARTS))])
     else:
         blocks = PARTS * np.maximum(1, spans // (PARTS * BLOCK_WINDOWS * windows.length))
@@ -111,11 +111,6 @@ def hold_out(windows: Windows, least_groups: int = PARTS) -> tuple[Windows, Wind
         held = (windows.starts - first[units]) * blocks[units] // spans[units] % PARTS == PARTS // 2
     taken = np.concatenate([[0], windows[held].covered().cumsum()])
     return windows[taken[windows.starts + windows.length] == taken[windows.starts]], windows[held]
-
-
-def _are_cut_apart(windows: Windows) -> bool:
-    """Whether groups interleave, as ready-cut windows in shuffled order do. Their position says nothing of time."""
-    return bool((np.diff(windows.groups[np.argsort(windows.starts)]) < 0).any())
 
 
 def fill_gaps(signal: np.ndarray, sizes: Sequence[int] | np.ndarray) -> int:

@@ -1,0 +1,82 @@
+"""What `seabench list` prints."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel
+from tabulate import tabulate
+
+from seabench import plugins as plugin_loader
+from seabench.algorithms import ALGORITHMS
+from seabench.algorithms.settings import search_ranges, task_defaults
+from seabench.backbones import BACKBONES
+from seabench.configuration import Training, method_settings, open_settings
+from seabench.datasets.catalogue import DATASETS
+from seabench.errors import UsageError
+
+
+def summary(kind: type) -> str:
+    return inspect.cleandoc(kind.__doc__ or "").partition("\n")[0]
+
+
+def _table(rows: Iterable[Sequence[object]], *header: str) -> str:
+    return tabulate(list(rows), header, tablefmt="plain", disable_numparse=True)
+
+
+def _settings(model: type[BaseModel]) -> str:
+    rows = [(key, field.default, field.description) for key, field in model.model_fields.items()]
+    return _table(rows, "SETTING", "DEFAULT", "MEANING")
+
+
+def _method(name: str) -> str:
+    algorithm = ALGORITHMS[name]
+    defaults = {task: task_defaults(algorithm.Settings, task) for task in algorithm.tasks}
+    for dataset, entry in DATASETS.items():
+        if (
+            entry.task in defaults
+            and (tuned := method_settings(algorithm, dataset, entry.task, {})) != defaults[entry.task]
+        ):
+            defaults[dataset] = tuned
+    ranges = search_ranges(algorithm.Settings, algorithm.tasks[0])
+    rows = [
+        (
+            key,
+            *(values[key] for values in defaults.values()),
+            "{:g} to {:g}".format(*ranges[key]) if key in ranges else "",
+            algorithm.Settings.model_fields[key].description,
+        )
+        for key in open_settings(algorithm)
+    ]
+    settings = _table(rows, "SETTING", *map(str.upper, defaults), "SEARCH", "MEANING") if rows else "No settings."
+    return f"{algorithm.name}: {summary(algorithm)}\n{algorithm.paper}\n\n{settings}"
+
+
+def listing(name: str | None = None, plugins: Sequence[str] = ()) -> str:
+    plugin_loader.load(plugins)
+    if name is None:
+        ordered = sorted(ALGORITHMS, key=lambda algorithm: (bool(algorithm.variant_of), algorithm.name.casefold()))
+        methods = [
+            (
+                algorithm.name,
+                ", ".join(algorithm.tasks),
+                ", ".join(backbone.name for backbone in BACKBONES if algorithm.needs <= backbone.provides),
+            )
+            for algorithm in ordered
+        ]
+        sections = (
+            _table(methods, "METHOD", "TASKS", "BACKBONES"),
+            _table(((backbone.name, summary(backbone)) for backbone in BACKBONES), "BACKBONE", ""),
+            _table(((key, entry.task, entry.about) for key, entry in DATASETS.items()), "DATA SET", "TASK", ""),
+        )
+        return "\n\n".join(sections) + "\n\n`seabench list NAME` and `seabench list training` show settings."
+    if name in ALGORITHMS:
+        return _method(name)
+    if name in BACKBONES:
+        return (
+            _settings(BACKBONES[name].Settings) + "\n\nA data set may bring its own sizes; runs.csv records those used."
+        )
+    if name.casefold() in DATASETS:
+        return _settings(DATASETS[name.casefold()].settings)
+    if name.casefold() == "training":
+        return _settings(Training)
+    raise UsageError(f"{name!r} is no method, backbone or data set. `seabench list` shows them.")

@@ -1,0 +1,156 @@
+"""What must hold of every method, on every task and backbone that it supports."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+import torch
+
+from seabench.algorithms import ALGORITHMS
+from seabench.backbones import BACKBONES
+from seabench.plan import objection
+from seabench.stack import Stack
+from seabench.trainer import Step, Trainer
+from support import N, SMALL, batch_for, build, examples_for, fit, gradient, known, plan, trained, weights
+
+METHODS = [algorithm for algorithm in ALGORITHMS if algorithm.__module__.startswith("seabench.")]
+CASES = [
+    (algorithm.name, task, backbone.name)
+    for algorithm in METHODS
+    for task in algorithm.tasks
+    for backbone in BACKBONES
+    if not objection(algorithm, backbone, task)
+]
+ONE_BACKBONE = list({(name, task): (name, task, backbone) for name, task, backbone in reversed(CASES)}.values())
+DATASET = {"classification": "demo-har", "regression": "demo-rul"}
+every_case = pytest.mark.parametrize(("name", "task", "backbone"), CASES)
+TRAIN_A_DISCRIMINATOR = {(name, "domain") for name in ("CtsADA", "SLARDA", "DIRT-T", "ACON")}
+
+
+def all_terms(method, batch):
+    stack = Stack([method], [torch.Generator().manual_seed(0)])
+    batch = batch._replace(windows=batch.windows[None], labels=batch.labels[None])
+    for stage in method.stages():
+        for update in stage.updates:
+            step = Step(stack, stage, update)
+            values, _ = step.terms(batch)
+            yield from ((name, value, update) for name, value in zip(step.names, values[0]))
+
+
+@every_case
+def test_each_term_reaches_the_encoder(name, task, backbone):
+    if name == "Boosting":
+        pytest.skip("Boosting has no encoder")
+    method = build(name, task, backbone, confidence=0)
+    fit(method)
+    if task == "regression" and name in ("BNM", "MCD"):
+        method.head.bias.data += 0.5 - method.head(method.embed(batch_for(method).target)).mean()  # inside the clamp
+    for term, value, update in all_terms(method.train(), batch_for(method)):
+        if update.only and method.encoder not in update.only:
+            continue
+        pull = gradient(value, method.discriminator if (name, term) in TRAIN_A_DISCRIMINATOR else method.encoder)
+        assert pull.isfinite().all(), term
+        assert pull.abs().max() > 0, term
+
+
+@every_case
+@pytest.mark.parametrize("level", [0.0, 1.0])
+def test_constant_input_stays_finite(name, task, backbone, level):
+    method = build(name, task, backbone, steps=4)
+    source, labels, target = examples_for(method)
+    source = source._replace(signal=np.full_like(source.signal, level))
+    log = fit(method, examples_for(method)._replace(source=source, labels=labels, target=target and source))
+    assert not log.error
+    assert weights(method).isfinite().all()
+
+
+def altered(made, **changes):
+    """The same plan, with parts of the target replaced."""
+    domains = made.dataset.domains | {"2": replace(made.dataset.domains["2"], **changes)}
+    return plan(
+        made.request.algos,
+        data=replace(made.dataset, domains=domains),
+        backbone=made.request.backbone,
+        settings=made.chosen,
+    )
+
+
+@every_case
+def test_only_the_targets_training_windows_matter(name, task, backbone):
+    sizes = known(BACKBONES[backbone].Settings, SMALL) | known(ALGORITHMS[name].Settings, {"queue": 30, "rounds": 2})
+    made = plan([name], DATASET[task], backbone=backbone, settings=sizes | {"batch_size": N})
+    target, before = made.dataset.domains["2"], weights(trained(made).algorithm)
+
+    signal = target.train.signal.copy()
+    signal[target.test.covered()] = np.nan
+    hidden = replace(target.train, signal=signal, labels=target.train.labels[::-1] + 1)
+    assert weights(trained(altered(made, train=hidden)).algorithm).equal(before) == (name != "Target")
+
+    other = replace(target.train, signal=np.abs(target.train.signal))
+    assert weights(trained(altered(made, train=other)).algorithm).equal(before) == (name in ("Source", "Boosting"))
+
+
+@pytest.mark.parametrize("task", DATASET)
+@pytest.mark.parametrize("backbone", ["gnn-lstm", "cnn"])
+def test_no_two_methods_give_the_same_weights(task, backbone):
+    found = {}
+    for name in (case[0] for case in CASES if case[1:] == (task, backbone) and case[0] != "Target"):
+        method = build(name, task, backbone, lambda_exo=0.123)  # at one weight, the Exo ablation is Coral
+        fit(method)
+        found[name] = weights(method.encoder)
+    assert [(a, b) for a, b in combinations(found, 2) if found[a].equal(found[b])] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "backbone"), ONE_BACKBONE + [("DANN", "classification", b.name) for b in BACKBONES]
+)
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_a_stack_equals_its_runs_one_by_one(name, task, backbone):
+    def members():
+        made = []
+        for seed in range(3):
+            defaults = build(name, task, backbone).settings.model_dump()
+            own = {key: value * (1 + seed) for key, value in defaults.items() if key.startswith("lambda_")}
+            made.append(build(name, task, backbone, steps=6, seed=seed, dropout=0.2, rounds=2, **own).double())
+        return made
+
+    def examples(method, seed):
+        source, labels, target = examples_for(method, seed)
+        source, target = (side and side._replace(signal=side.signal.astype(float)) for side in (source, target))
+        return type(examples_for(method))(source, labels.double() if labels.is_floating_point() else labels, target)
+
+    alone, stacked = members(), members()
+    for seed, method in enumerate(alone):
+        Trainer([method], [examples(method, seed)], [seed], learning_rate=1e-2).train()
+    logs = Trainer(
+        stacked, [examples(method, seed) for seed, method in enumerate(stacked)], [0, 1, 2], learning_rate=1e-2
+    ).train()
+    assert not any(log.error for log in logs)
+    for one, other, initial in zip(alone, stacked, members()):
+        assert not weights(one).equal(weights(initial))
+        torch.testing.assert_close(weights(other), weights(one), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(("name", "task", "backbone"), ONE_BACKBONE)
+def test_every_weight_belongs_to_a_term(name, task, backbone):
+    method = build(name, task, backbone)
+    terms = {f"lambda_{term}" for term, _, _ in all_terms(method, batch_for(method))}
+    assert {key for key, value in method.settings if key.startswith("lambda_") and value} <= terms
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        ("CoDATs", "CoDATS"),
+        ("CADA", "CtsADA"),
+        ("dsan", "LMMD"),
+        ("Deep Coral", "Coral"),
+        ("sea++", "SEA++"),
+        ("sea", "SEA"),
+        ("dirt_t", "DIRT-T"),
+        ("exo+isca", "w/ Exo + iSCA"),
+    ],
+)
+def test_other_spellings(spelling, name):
+    assert ALGORITHMS[spelling].name == name
