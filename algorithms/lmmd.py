@@ -27,7 +27,7 @@ class Lmmd(Algorithm):
     tasks = ("classification",)
 
     class Settings(Settings):
-        lambda_lmmd: float = weight(0.5)
+        lambda_lmmd: float = weight(0.05)
 
     def losses(self, batch: Batch) -> Terms:
         features = self.embed(batch.windows)

@@ -56,7 +56,8 @@ def gaussian_kernel(rows: Tensor) -> Tensor:
     """The sum of five Gaussian kernels, whose widths lie around the mean squared distance."""
     rows = centred(rows)
     distances = squared_distances(rows, rows)
-    width = (distances.detach().sum() / (len(rows) * (len(rows) - 1))).clamp(min=1e-12)
+    # The width keeps its gradient. Detached, it rewards shrinking the features until every ReLU is dead.
+    width = (distances.sum() / (len(rows) * (len(rows) - 1))).clamp(min=1e-10)
     factors = 2.0 ** torch.arange(-2, 3, device=rows.device)
     return (distances * (-factors / width)[:, None, None]).exp().sum(0)
 

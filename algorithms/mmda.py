@@ -12,8 +12,8 @@ class Mmda(Algorithm):
     extended_to_regression = True
 
     class Settings(Settings):
-        lambda_mmd: float = weight(1.0, regression=0.01)
-        lambda_coral: float = weight(1.0, regression=0.01)
+        lambda_mmd: float = weight(0.1, regression=0.01)
+        lambda_coral: float = weight(0.1, regression=0.01)
         lambda_entropy: float = weight(0.1, "classification only", regression=0.0)
         scaling: Scaling = setting("relative", "as in Coral")
 

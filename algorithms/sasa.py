@@ -34,7 +34,7 @@ class Sasa(Algorithm):
     passes = 2.0
 
     class Settings(Settings):
-        lambda_attention: float = weight(10.0, regression=0.1)
+        lambda_attention: float = weight(1.0, regression=0.1)
 
     def build(self) -> None:
         hidden = self.encoder.hidden

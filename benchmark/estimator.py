@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from seabench import jobs, scheduling
+from seabench.configuration import validated
 from seabench.datasets.domain import CutDataSettings
 from seabench.datasets.files import replacing
 from seabench.datasets.own import from_arrays
-from seabench.configuration import validated
 from seabench.errors import UsageError
 from seabench.machine import check_device
 from seabench.plan import Plan

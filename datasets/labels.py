@@ -28,19 +28,20 @@ def interpret(text: pd.Series, numbers: np.ndarray | None, domains: np.ndarray, 
     text = text.fillna("")
     # "NA" or -1 may name a class, but not where a domain has nothing else.
     known = (text != "") & ~text.str.lower().isin(PLACEHOLDERS).groupby(domains).transform("all")
-    known = known.to_numpy(bool) & (True if numbers is None else np.isfinite(numbers))
-    if not known.any():
-        raise DataError("No domain has labels. At least the source needs them.")
+    known = known.to_numpy(bool, copy=True)
     if numbers is None:
         parsed = pd.to_numeric(text[known].str.replace(",", "."), errors="coerce")
         if task == "regression" or (task is None and parsed.nunique() > MOST_NUMBERED_CLASSES):
-            word = text[known][parsed.isna()].head(1).tolist() or text[known].head(1).tolist()
+            word = text[known][parsed.isna()].head(1).tolist() or text.head(1).tolist()
             raise DataError(f"The label {word[0]!r} is not a number. Correct it, or give --task classification.")
-    else:
-        distinct = np.unique(numbers[known])
+    elif len(distinct := np.unique(numbers[known & np.isfinite(numbers)])):
         if task == "regression" or (task is None and (len(distinct) > MOST_NUMBERED_CLASSES or (distinct % 1).any())):
-            return Labelling("regression", (), np.where(known, numbers, np.nan))
+            return Labelling("regression", (), np.where(known & np.isfinite(numbers), numbers, np.nan))
+        # Beside fault codes, "none" is a class.
+        known &= np.isfinite(numbers) | (text.str.lower() == "none").to_numpy(bool)
         text = text.str.replace(r"[.,]0+$", "", regex=True)
+    if not known.any():
+        raise DataError("No domain has labels. At least the source needs them.")
     codes, classes = cells.ranked(text[known])
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise DataError(f"Classification takes 2 to {MAX_CLASSES:,} classes, and the labels have {len(classes):,}.")

@@ -25,7 +25,7 @@ def _passages(windows: Windows) -> np.ndarray:
 
 
 def hold_out_cut(windows: Windows, least_groups: int = PARTS) -> tuple[Windows, Windows]:
-    """(rest, held). Windows of one group, and windows that overlap by an eighth or more, stay on one side."""
+    """(rest, held). Windows of one group, and windows that overlap by an eighth and 4 steps, stay on one side."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -46,5 +46,7 @@ def hold_out_cut(windows: Windows, least_groups: int = PARTS) -> tuple[Windows, 
     line_up = np.argsort(units, kind="stable")
     stand_ins = Windows(np.empty((count + depth, 0)), np.arange(count), depth, line_up, units[line_up])
     held = np.isin(np.arange(count), hold_out(stand_ins, least_groups)[1].labels)
-    touching = np.isin(np.arange(count), overlapping[:, held[overlapping].any(0)])
-    return windows[~held & ~touching], windows[held]
+    touching = held.copy()
+    for _ in range(2):  # the second ring takes the windows whose overlap is too short to be seen
+        touching[overlapping[:, touching[overlapping].any(0)]] = True
+    return windows[~touching], windows[held]

@@ -109,7 +109,7 @@ def _domain(
     normalise: Normalise,
     conditions: Any = None,
 ) -> Domain:
-    if not len(holdout[0]):
+    if not all(map(len, holdout)):
         raise DataError(
             f"The domain {name!r} is too small to split into training, validation and test parts that share no "
             "time step. Use a shorter window, or more data."

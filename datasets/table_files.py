@@ -86,9 +86,9 @@ def _read_text(path: Path, wanted: Sequence[str]) -> Sheet:
             file, sep=separator, dtype="string[pyarrow]", skipinitialspace=True, chunksize=50_000, **options
         )
         frame = pd.concat(chunks).iloc[1:].fillna("")
-    if (spare := frame.pop(len(header)).str.strip()).any():
+    if (spare := frame.pop(len(header)).str.strip() != "").any():
         raise DataError(
-            f"{path.name}, line {number + 1 + spare.ne('').idxmax()} has more cells than the header. "
+            f"{path.name}, line {number + 1 + spare.idxmax()} has more cells than the header. "
             f"A value that contains {separator!r} must be in quotes."
         )
     return from_frame(frame.set_axis(header, axis=1), path.name, number + 2, separator == ",")

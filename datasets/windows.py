@@ -93,22 +93,19 @@ def hold_out(windows: Windows, least_groups: int = PARTS) -> tuple[Windows, Wind
     """(rest, held): about a fifth is held out, and the two share no time step.
 
     Whole groups are held out if there are at least `least_groups`; otherwise blocks of time within each group.
+    The windows must be in order of group and time, as `cut` gives them.
     """
     if not len(windows):
         return windows, windows
-    _, units = np.unique(windows.groups, return_inverse=True)
-    count = units.max() + 1
-    first, last = np.full(count, np.iinfo(np.int64).max), np.zeros(count, np.int64)
-    np.minimum.at(first, units, windows.starts)
-    np.maximum.at(last, units, windows.starts)
-    spans = last - first + 1
-    too_short_for_blocks = count > 1 and np.median(spans) < 2 * windows.length
+    _, first, units, counts = np.unique(windows.groups, return_index=True, return_inverse=True, return_counts=True)
+    count, spans = len(first), windows.starts[first + counts - 1] - windows.starts[first] + 1
+    too_short_for_blocks = count > 1 and np.median(spans) < 4 * windows.length
     if count >= least_groups or too_short_for_blocks:
         held = np.isin(units, np.random.default_rng(0).permutation(count)[: max(1, round(count / PARTS))])
     else:
         blocks = PARTS * np.maximum(1, spans // (PARTS * BLOCK_WINDOWS * windows.length))
         # The middle block of every five, so that neither end of a recording is lost to training.
-        held = (windows.starts - first[units]) * blocks[units] // spans[units] % PARTS == PARTS // 2
+        held = (np.arange(len(units)) - first[units]) * blocks[units] // counts[units] % PARTS == PARTS // 2
     taken = np.concatenate([[0], windows[held].covered().cumsum()])
     return windows[taken[windows.starts + windows.length] == taken[windows.starts]], windows[held]
 

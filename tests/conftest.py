@@ -11,14 +11,20 @@ settings.load_profile("quick")
 torch.set_num_threads(1)
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture(scope="session", autouse=True)
-def isolated(tmp_path_factory):
+def isolated(tmp_path_factory, closed_port):
     """A cache of the tests' own, and download addresses that lead to a closed port on this machine."""
-    with pytest.MonkeyPatch.context() as patch, socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
+    with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEABENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         for name in ("CMAPSS", "OPPORTUNITY", "DSADS", "UCIHAR"):
-            patch.setenv(f"SEABENCH_{name}_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/data.zip")
+            patch.setenv(f"SEABENCH_{name}_URL", f"http://127.0.0.1:{closed_port}/data.zip")
         patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)

@@ -208,4 +208,4 @@ def for_console(records: Iterable[Record]) -> str:
         # With several metrics the main one comes last, where the eye is.
         tables += [comparison(block, block.rows, metric) for metric in reversed(block.metrics) if block.scenarios]
         tables += [ranking(block, pair) for pair in block.all_scenarios if pair not in block.scenarios]
-    return "".join(f"\n{terminal(table)}\n" for table in tables if table)
+    return "\n".join(f"\n{terminal(table)}" for table in tables if table)

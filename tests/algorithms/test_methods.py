@@ -7,14 +7,13 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from support import LENGTH, SENSORS, N, batch_for, build, fit, gradient, weights
 from torch import nn
 
-from seabench.algorithms import Part, Stage, TrainingData, Update, losses
+from seabench.algorithms import Part, Stage, TrainingData, Update
 from seabench.algorithms.boosting import window_features
-from seabench.algorithms.networks import Follower
 from seabench.stack import Stack
 from seabench.trainer import Step
-from support import LENGTH, N, SENSORS, batch_for, build, examples_for, fit, gradient, weights
 
 
 def stepper(method, stage=0):

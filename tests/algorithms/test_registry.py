@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
+from support import SMALL, N, batch_for, build, examples_for, fit, gradient, known, plan, trained, weights
 
 from seabench.algorithms import ALGORITHMS
 from seabench.backbones import BACKBONES
 from seabench.plan import objection
 from seabench.stack import Stack
 from seabench.trainer import Step, Trainer
-from support import N, SMALL, batch_for, build, examples_for, fit, gradient, known, plan, trained, weights
 
 METHODS = [algorithm for algorithm in ALGORITHMS if algorithm.__module__.startswith("seabench.")]
 CASES = [

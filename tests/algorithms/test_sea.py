@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from support import N, batch_for, build
 
 from seabench.algorithms import ALGORITHMS
 from seabench.algorithms import sensor_alignment as align
 from seabench.algorithms.sea import alignment_terms
 from seabench.backbones import Features
-from support import N, batch_for, build
 
 FAMILY = [
     algorithm.name for algorithm in ALGORITHMS if algorithm.name in ("SEA", "SEA++") or algorithm.variant_of == "SEA++"

@@ -4,12 +4,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from support import known
 from torch import nn
 
 from seabench.backbones import BACKBONES, noise
 from seabench.backbones.gnn_lstm import GnnLstm
 from seabench.backbones.recurrent import Gru, Lstm
-from support import known
 
 
 def test_encoder_equals_a_loop_over_the_equations():

@@ -1,0 +1,110 @@
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from seabench.algorithms import transfer
+from seabench.algorithms.base import Batch, Part, Stage, Terms, TrainingData, Update, register
+from seabench.algorithms.losses import one_hot, squared_distances
+from seabench.algorithms.networks import Follower, Predictor
+from seabench.algorithms.sea import SeaPlusPlus
+from seabench.algorithms.settings import setting, weight
+from seabench.backbones import noise
+
+CLUSTERS_PER_CLASS = 6
+VOTE_DECAY = 0.95
+SINKHORN_ITERATIONS = 20
+
+
+def perturbed(windows: Tensor, strength: float) -> Tensor:
+    """Each window rotated in time, with a random gain and offset per sensor: what differs between wearers."""
+    n, sensors, length = windows.shape
+    shifts = (noise.uniform((n, 1, 1), windows) * length).long()
+    time = (torch.arange(length, device=windows.device) + shifts) % length
+    gains, offsets = strength * noise.normal((2, n, sensors, 1), windows)
+    return windows.gather(2, time.expand_as(windows)) * (gains / 2).exp() + offsets
+
+
+@register
+class SeaT(SeaPlusPlus):
+    """SEA++ on the sensors that transfer, with self-training on the target's clusters and averaged weights."""
+
+    name = "SEA-T"
+    paper = "seabench's own"
+    passes = 1.5
+    kept: Tensor
+    centres: Tensor
+    sizes: Tensor
+    shares: Tensor
+    linear_votes: Tensor
+    votes: Tensor
+
+    class Settings(SeaPlusPlus.Settings):
+        lambda_exo: float = weight(0.1, "as in SEA++", regression=0.003)
+        lambda_sca: float = weight(0.1, "as in SEA++", regression=0.003)
+        lambda_sfa: float = weight(0.03, "as in SEA++", regression=0.001)
+        lambda_clusters: float = weight(1.0, "self-training; classification only", regression=0.0)
+        tolerance: float = setting(2.0, "drop sensors whose correlations differ by more", regression=0.1, ge=0)
+        perturbation: float = setting(0.3, "of the training windows; 0 also stops their rotation", regression=0.0, ge=0)
+        linear_vote: bool = setting(True, "a linear model votes on the clusters too")
+        balance: bool = setting(True, "assume that the target has the source's class shares")
+        averaging: float = setting(0.1, "about this share of the last steps is averaged", ge=0, le=1)
+
+    def build(self) -> None:
+        clusters = CLUSTERS_PER_CLASS * self.outputs
+        self.self_trains = bool(self.problem.classes and self.settings.lambda_clusters)
+        self.average = Follower(Predictor(self.encoder, self.head))
+        self.register_buffer("kept", torch.ones(self.problem.sensors, 1))
+        self.register_buffer("centres", torch.zeros(clusters, 4 * self.problem.sensors))
+        self.register_buffer("sizes", torch.ones(clusters) / clusters)
+        self.register_buffer("shares", torch.ones(self.outputs) / self.outputs)
+        self.register_buffer("linear_votes", torch.ones(clusters, self.outputs))
+        self.register_buffer("votes", torch.ones(clusters, self.outputs))
+
+    def prepare(self, data: TrainingData) -> None:
+        if self.settings.tolerance < 2:  # correlations cannot differ by more
+            both = transfer.correlations(data.source()), transfer.correlations(data.target())
+            self.kept[:, 0] = transfer.transferable(*both, self.settings.tolerance)
+        if self.self_trains:
+            source, target = (torch.cat([self.described(w) for w in side()]) for side in (data.source, data.target))
+            self.centres.copy_(transfer.cluster_centres(target, len(self.centres)))
+            members = self.membership(target)
+            self.sizes.copy_(members.mean(0))
+            self.shares.copy_(data.labels.bincount() / len(data.labels))
+            if self.settings.linear_vote:
+                guesses = transfer.linear_guesses(source, data.labels, target)
+                self.linear_votes.copy_(members.T @ guesses / members.sum(0).clamp(min=1)[:, None])
+
+    def described(self, windows: Tensor) -> Tensor:
+        return transfer.describe(windows * self.kept)
+
+    def membership(self, rows: Tensor) -> Tensor:
+        return one_hot(squared_distances(rows, self.centres).argmin(1), len(self.centres)).to(rows.dtype)
+
+    def embed(self, windows: Tensor) -> Tensor:
+        return super().embed(windows * self.kept)
+
+    def stages(self) -> list[Stage]:
+        def update_average(batch: Batch) -> None:
+            self.average.follow(Predictor(self.encoder, self.head), 1 / (1 + self.settings.averaging * batch.step))
+
+        return [Stage([Update(self.losses)], [Part([self])], after_step=update_average)]
+
+    def finish(self, data: TrainingData) -> None:
+        Predictor(self.encoder, self.head).load_state_dict(self.average.network.state_dict())
+
+    @torch.no_grad()
+    def soft_labels(self, target: Tensor, logits: Tensor) -> Tensor:
+        """A window's label is its cluster's: the network's recent votes times the linear model's, sharpened."""
+        members = self.membership(self.described(target))
+        self.votes.copy_(VOTE_DECAY * self.votes + members.T @ logits.softmax(1) + 1e-6)
+        votes = ((self.votes / self.votes.sum(1, keepdim=True) + 1e-3) * (self.linear_votes + 1e-3)) ** 2
+        return members @ transfer.balanced(votes, self.sizes, self.shares, SINKHORN_ITERATIONS * self.settings.balance)
+
+    def losses(self, batch: Batch) -> Terms:
+        windows = perturbed(batch.windows, self.settings.perturbation) if self.settings.perturbation else batch.windows
+        features, terms = self.align(windows * self.kept, batch)
+        if self.self_trains:
+            logits = self.head(features.pooled.chunk(2)[1])
+            onset = (4 * batch.progress - 1).clamp(0, 1)  # the network votes for a while before it is taught
+            terms["clusters"] = onset * F.cross_entropy(logits, self.soft_labels(batch.target, logits))
+        return terms

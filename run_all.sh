@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Sets up .venv, then regenerates one profile's tables, figures and report, or runs the tests.
+set -uo pipefail
+cd "$(dirname "$0")"
+
+fail() { echo "run_all.sh: $*" >&2; exit 2; }
+
+mode=${1:-demo}
+[ $# -eq 0 ] || shift
+case $mode in
+    demo | quick | paper | test | setup) ;;
+    *) fail "unknown profile '$mode'. Usage: ./run_all.sh [demo|quick|paper|test|setup] [options]" ;;
+esac
+
+set_up() {
+    local python=${PYTHON:-python3} wanted
+    wanted="$PWD $(cat setup.cfg constraints.txt | cksum)"
+    [ -x .venv/bin/python ] && [ "$(cat .venv/installed 2>/dev/null)" = "$wanted" ] && return
+    command -v "$python" >/dev/null || fail "$python was not found. Install Python 3.11 or newer, or set PYTHON."
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "$("$python" -V 2>&1) is too old. Install Python 3.11 or newer, or set PYTHON to one."
+    "$python" -c 'import venv, ensurepip' 2>/dev/null ||
+        fail "$python has no venv module. On Debian and Ubuntu: apt install python3-venv"
+    echo "Installing into .venv, which takes a few minutes the first time."
+    "$python" -m venv .venv || fail "could not create .venv."
+    .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[test]' ||
+        fail "pip could not install the packages; its reason is above."
+    echo "$wanted" >.venv/installed
+}
+
+set_up
+seabench=(.venv/bin/python -m seabench)
+case $mode in
+    setup) exit ;;
+    test) exec .venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 "$@" ;;
+    demo) datasets=(demo-rul demo-har) scenarios=(--scenarios dev) ;;
+    *) datasets=(cmapss opportunity) scenarios=() ;;
+esac
+
+out=${OUT:-out/$mode}
+incomplete=()
+for dataset in "${datasets[@]}"; do
+    options=(--dataset "$dataset" --profile "$mode" --out "$out" --no-mlflow ${scenarios[@]+"${scenarios[@]}"} "$@")
+    for task in "run --algos paper Boosting SEA-T ablations" sweep; do
+        "${seabench[@]}" $task "${options[@]}"
+        case $? in
+            0) ;;
+            1) incomplete+=("$dataset (some runs failed)") ;;
+            2) incomplete+=("$dataset (the error is above)") && break ;;
+            *) exit 130 ;;
+        esac
+    done
+done
+case " $* " in
+    *" --dry-run "*) ;;
+    *" --no-mlflow "*) "${seabench[@]}" tables --out "$out" --no-mlflow || exit ;;
+    *) "${seabench[@]}" tables --out "$out" || exit ;;
+esac
+[ ${#incomplete[@]} -eq 0 ] || fail "incomplete: ${incomplete[*]}"

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import torch
+from support import batch_for, build, fit, weights
+
+from seabench.algorithms import transfer
+
+
+def test_correlations_equal_numpys_and_are_zero_for_a_constant_sensor():
+    windows = torch.randn(30, 4, 9).cumsum(1) + 3
+    windows[:, 3] = 0.1
+    found = transfer.correlations(windows.split(7))
+    np.testing.assert_allclose(found[:3, :3], np.corrcoef(windows[:, :3].transpose(0, 1).flatten(1)), atol=1e-6)
+    np.testing.assert_allclose(found[3], 0, atol=1e-5)
+
+
+def test_only_the_sensors_that_changed_are_dropped():
+    source, target = torch.randn(2, 200, 1, 9) + 0.5 * torch.randn(2, 200, 7, 9)
+    both = [transfer.correlations([side]) for side in (source, target * torch.tensor([1, 1, -1, 1, 1, -1, 1])[:, None])]
+    assert transfer.transferable(*both, 0.1).tolist() == [1, 1, 0, 1, 1, 0, 1]
+    assert transfer.transferable(*both, 2).all()
+    assert transfer.transferable(*both, 0).sum() == 4
+
+
+def test_balancing_gives_the_classes_their_shares():
+    votes, sizes = torch.tensor([[0.9, 0.1], [0.6, 0.4], [0.99, 0.01]]), torch.tensor([0.25, 0.5, 0.25])
+    labels = transfer.balanced(votes, sizes, torch.tensor([0.5, 0.5]), 50)
+    assert (sizes @ labels).tolist() == pytest.approx([0.5, 0.5], abs=1e-4)
+    assert labels.argmax(1).tolist() == [0, 1, 0]
+
+
+def test_a_dropped_sensor_cannot_change_a_prediction():
+    method = build("SEA-T", "regression", tolerance=0)
+    fit(method)
+    windows = batch_for(method).windows
+    assert method.kept.sum() == 2
+    assert method(windows).equal(method(windows + 5 * (1 - method.kept)))
+
+
+def test_without_its_ingredients_it_is_sea_plus_plus():
+    shared = {"lambda_exo": 0.2, "lambda_sca": 0.2, "lambda_sfa": 0.2, "lambda_mean": 0}
+    plain, stripped = (
+        build("SEA++", **shared),
+        build("SEA-T", **shared, lambda_clusters=0, perturbation=0, averaging=0, tolerance=2),
+    )
+    fit(plain)
+    fit(stripped)
+    torch.testing.assert_close(weights(stripped.encoder), weights(plain.encoder))
