@@ -16,16 +16,16 @@ from seabench.algorithms.base import (
     Update,
     register,
 )
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 __all__ = [
     "ALGORITHMS",
     "Algorithm",
+    "BaseSettings",
     "Batch",
     "Part",
     "Probe",
     "Problem",
-    "Settings",
     "Stage",
     "Terms",
     "TrainingData",

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import divergence, entropies, outer
 from seabench.algorithms.networks import SpectralMixer, amplitude, confusion_terms, mlp
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 
 @register
@@ -16,7 +16,7 @@ class Acon(Algorithm):
     tasks = ("classification",)
     passes = 1.8
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_confusion: float = weight(1.0)
         lambda_mutual: float = weight(1.0)
         lambda_entropy: float = weight(0.01)

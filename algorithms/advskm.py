@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import mean_gap
 from seabench.algorithms.networks import reverse
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 
 
 class SpectralLayer(nn.Sequential):
@@ -23,7 +23,7 @@ class AdvSkm(Algorithm):
     name = "AdvSKM"
     paper = "Liu and Xue, IJCAI 2021"
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         reversal: float = weight(0.01, "scales the encoder's gradient, not the kernel's", regression=0.0003)
 
     def build(self) -> None:

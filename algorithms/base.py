@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from seabench.backbones import Backbone, settings
+from seabench.backbones import Backbone
+from seabench.backbones.settings import BaseSettings, Registry
 
 Terms = dict[str, Tensor]
 """Scalar loss terms by name, unweighted."""
@@ -103,7 +104,7 @@ class Algorithm(nn.Module):
     """Whether the form used on regression is seabench's own. Tables then mark it."""
     passes: ClassVar[float] = 1.0
     """A step's cost, in forward and backward passes over both batches. Used for estimates only."""
-    Settings: ClassVar[type[settings.Settings]] = settings.Settings
+    Settings: ClassVar[type[BaseSettings]] = BaseSettings
 
     def __init__(self, problem: Problem, encoder: Backbone, settings: Any) -> None:
         super().__init__()
@@ -143,7 +144,7 @@ class Algorithm(nn.Module):
         return self.task_loss(self.head(features[: len(batch.labels)]), batch.labels)
 
 
-ALGORITHMS: settings.Registry[type[Algorithm]] = settings.Registry("method")
+ALGORITHMS: Registry[type[Algorithm]] = Registry("method")
 A = TypeVar("A", bound=type[Algorithm])
 
 

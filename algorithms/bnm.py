@@ -2,7 +2,7 @@ import torch
 from torch import Tensor
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 
 
 def soft_bins(values: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ class Bnm(Algorithm):
     paper = "Cui et al., CVPR 2020"
     extended_to_regression = True
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_nuclear: float = weight(1.0, regression=0.01)
 
     def losses(self, batch: Batch) -> Terms:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from seabench.algorithms.base import Algorithm, Stage, TrainingData, register
-from seabench.algorithms.settings import Settings, setting
+from seabench.algorithms.settings import BaseSettings, setting
 
 
 def window_features(windows: Tensor) -> Tensor:
@@ -73,7 +73,7 @@ class Boosting(Algorithm):
     uses_target = False
     passes = 0.3
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         rounds: int = setting(100, "boosting rounds", ge=1, le=10_000)
         leaves: int = setting(31, "leaves per tree", search=(4, 64), ge=2, le=1024)
         shrinkage: float = setting(0.1, "the trees' learning rate", search=(0.02, 0.3), gt=0)

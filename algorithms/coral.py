@@ -1,6 +1,6 @@
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import Scaling, coral, relative_mean_gap
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 
 @register
@@ -11,7 +11,7 @@ class Coral(Algorithm):
     aliases = ("DeepCoral",)
     paper = "Sun and Saenko, ECCV workshops 2016"
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_coral: float = weight(1.0, regression=0.01)
         lambda_mean: float = weight(0.0, "the gap between the features' means; not in the paper")
         scaling: Scaling = setting("relative", "`printed` gives the paper's formula")

@@ -3,7 +3,7 @@ from torch import Tensor
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import entropies, unit
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 TEMPERATURE = 0.2
 
@@ -34,7 +34,7 @@ class CotMix(Algorithm):
     tasks = ("classification",)
     passes = 2.1
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_task: float = setting(0.78, gt=0)
         lambda_supervised: float = weight(0.1)
         lambda_unsupervised: float = weight(0.1)

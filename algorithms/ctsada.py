@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from seabench.algorithms.base import Batch, Part, Stage, Terms, Update, register
 from seabench.algorithms.losses import contrast
 from seabench.algorithms.networks import Follower, domain_losses, mlp, without_learning
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 from seabench.algorithms.source import Source
 
 
@@ -19,7 +19,7 @@ class CtsAda(Source):
     uses_target = True
     passes = 0.8
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_nce: float = weight(0.2)
         adapt_rate: float = setting(0.05, "stage 2's share of the learning rate", search=(0.005, 0.5), gt=0)
 

@@ -2,7 +2,7 @@ from torch import Tensor, nn
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.networks import domain_losses, mlp, ramp, reverse
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 
 
 @register
@@ -12,7 +12,7 @@ class Dann(Algorithm):
     name = "DANN"
     paper = "Ganin et al., JMLR 2016"
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         reversal: float = weight(1.0, "scales the reversed gradient, not the discriminator's", regression=0.1)
 
     def build(self) -> None:

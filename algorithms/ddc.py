@@ -2,7 +2,7 @@ from typing import Literal
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import kernel_mmd, mean_gap
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 
 @register
@@ -12,7 +12,7 @@ class Ddc(Algorithm):
     name = "DDC"
     paper = "Tzeng et al., arXiv 1412.3474"
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_mmd: float = weight(0.25, regression=0.025)
         mmd: Literal["linear", "gaussian"] = setting("linear", "the MMD's kernel")
 

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from seabench.algorithms.base import Algorithm, Batch, Part, Probe, Stage, Terms, Update, register
 from seabench.algorithms.losses import divergence, entropies
 from seabench.algorithms.networks import Follower, Predictor, confusion_terms, mlp
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 from seabench.backbones import noise
 
 PROBE_NORM = 0.01
@@ -27,7 +27,7 @@ class DirtT(Algorithm):
     tasks = ("classification",)
     passes = 3.5
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_confusion: float = weight(0.01)
         lambda_source_smoothness: float = weight(1.0)
         lambda_target: float = weight(0.01, "the target's smoothness and entropy")

@@ -2,7 +2,7 @@ from torch import Tensor
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import centred
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 
 
 def third_moment_gap(source: Tensor, target: Tensor) -> Tensor:
@@ -19,7 +19,7 @@ class Homm(Algorithm):
     name = "HoMM"
     paper = "Chen et al., AAAI 2020"
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_moments: float = weight(100.0, regression=300.0)
 
     def losses(self, batch: Batch) -> Terms:

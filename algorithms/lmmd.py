@@ -4,7 +4,7 @@ from torch import Tensor
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import gaussian_kernel, one_hot
 from seabench.algorithms.networks import ramp
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 
 
 def local_mmd(features: Tensor, labels: Tensor, predictions: Tensor) -> Tensor:
@@ -26,7 +26,7 @@ class Lmmd(Algorithm):
     paper = "Zhu et al., TNNLS 2021"
     tasks = ("classification",)
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_lmmd: float = weight(0.05)
 
     def losses(self, batch: Batch) -> Terms:

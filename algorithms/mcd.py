@@ -2,7 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from seabench.algorithms.base import Algorithm, Batch, Part, Stage, Terms, Update, register
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 
 @register
@@ -14,7 +14,7 @@ class Mcd(Algorithm):
     extended_to_regression = True
     passes = 3.2
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_discrepancy: float = weight(1.0, regression=0.03)
         repeats: int = setting(4, "encoder updates against the discrepancy, per step", ge=1, le=100)
 

@@ -1,6 +1,6 @@
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import Scaling, coral, entropies, kernel_mmd
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 
 
 @register
@@ -11,7 +11,7 @@ class Mmda(Algorithm):
     paper = "Rahman et al., arXiv 1901.00282"
     extended_to_regression = True
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_mmd: float = weight(0.1, regression=0.01)
         lambda_coral: float = weight(0.1, regression=0.01)
         lambda_entropy: float = weight(0.1, "classification only", regression=0.0)

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import squared_distances, unit
 from seabench.algorithms.networks import SpectralMixer, amplitude
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 
 
 @torch.no_grad()
@@ -32,7 +32,7 @@ class Raincoat(Algorithm):
     extended_to_regression = True
     passes = 2.2
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_transport: float = weight(1.0, regression=0.03)
         lambda_reconstruction: float = weight(1e-4, regression=1e-6)
 

@@ -3,7 +3,7 @@ from torch import Tensor, nn
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import unit
-from seabench.algorithms.settings import Settings, weight
+from seabench.algorithms.settings import BaseSettings, weight
 from seabench.backbones.compiling import compilable
 
 
@@ -33,7 +33,7 @@ class Sasa(Algorithm):
     needs = frozenset({"sensors"})
     passes = 2.0
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_attention: float = weight(1.0, regression=0.1)
 
     def build(self) -> None:

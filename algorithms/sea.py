@@ -8,7 +8,7 @@ from torch import Tensor
 from seabench.algorithms import sensor_alignment as align
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.losses import Scaling, coral, relative_mean_gap
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 from seabench.backbones import Features
 from seabench.backbones.compiling import compilable
 
@@ -46,7 +46,7 @@ class SeaPlusPlus(Algorithm):
     needs = frozenset({"sensors", "edges"})
     passes = 1.3
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_exo: float = weight(1.0, "Coral on the global features", regression=0.01)
         lambda_sca: float = weight(0.3, "sensor correlation alignment", regression=0.01)
         lambda_sfa: float = weight(0.1, "sensor feature alignment", regression=0.01)

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import Field
 
-from seabench.backbones.settings import Settings
+from seabench.backbones.settings import BaseSettings
 
-__all__ = ["Settings", "search_ranges", "setting", "task_defaults", "weight"]
+__all__ = ["BaseSettings", "search_ranges", "setting", "task_defaults", "weight"]
 
 WEIGHT_SPAN = 10
 
@@ -45,19 +45,19 @@ def weight(default: float, about: str = "", *, regression: float | None = None) 
     return _field(default, _Tuning(regression, span=WEIGHT_SPAN), description=about, ge=0)
 
 
-def _declared(settings: type[Settings]) -> dict[str, _Tuning]:
+def _declared(settings: type[BaseSettings]) -> dict[str, _Tuning]:
     fields = settings.model_fields.items()
     return {name: item for name, field in fields for item in field.metadata if isinstance(item, _Tuning)}
 
 
-def task_defaults(settings: type[Settings], task: str) -> dict[str, Any]:
+def task_defaults(settings: type[BaseSettings], task: str) -> dict[str, Any]:
     defaults = {name: field.default for name, field in settings.model_fields.items()}
     if task == "regression":
         defaults |= {name: how.regression for name, how in _declared(settings).items() if how.regression is not None}
     return defaults
 
 
-def search_ranges(settings: type[Settings], task: str) -> dict[str, tuple[float, float]]:
+def search_ranges(settings: type[BaseSettings], task: str) -> dict[str, tuple[float, float]]:
     defaults = task_defaults(settings, task)
     ranges = {}
     for name, how in _declared(settings).items():

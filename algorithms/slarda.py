@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from seabench.algorithms.base import Batch, Part, Stage, Terms, Update, register
 from seabench.algorithms.losses import contrast
 from seabench.algorithms.networks import Follower, Predictor, domain_losses, without_learning
-from seabench.algorithms.settings import Settings, setting, weight
+from seabench.algorithms.settings import BaseSettings, setting, weight
 from seabench.algorithms.source import Source
 from seabench.backbones import noise
 from seabench.backbones.recurrent import Gru
@@ -37,7 +37,7 @@ class Slarda(Source):
     uses_target = True
     passes = 1.5
 
-    class Settings(Settings):
+    class Settings(BaseSettings):
         lambda_pseudo: float = weight(0.1)
         adapt_rate: float = setting(0.05, "stage 3's share of the learning rate", search=(0.005, 0.5), gt=0)
         confidence: float = setting(0.9, "the teacher's least confidence in a label", ge=0, le=1)

@@ -1,5 +1,7 @@
 """The two bounds, which adapt nothing."""
 
+from typing import ClassVar
+
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 
 
@@ -8,7 +10,7 @@ class Source(Algorithm):
     """Trains on the source alone: the lower bound."""
 
     name = "Source"
-    aliases = ("source-only", "no-adapt")
+    aliases: ClassVar[tuple[str, ...]] = ("source-only", "no-adapt")
     uses_target = False
     passes = 0.5
 

@@ -1,4 +1,4 @@
-"""What SEA-T computes before training, without target labels: which sensors transfer, and what the target's clusters are."""
+"""What SEA-T finds without target labels: which sensors transfer, and what the target's clusters are."""
 
 import warnings
 from collections.abc import Iterable

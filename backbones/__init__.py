@@ -2,6 +2,6 @@
 
 from seabench.backbones import convolutional, gnn_lstm, lstm  # noqa: F401  (importing registers them)
 from seabench.backbones.base import BACKBONES, Backbone, Features, register
-from seabench.backbones.settings import Settings
+from seabench.backbones.settings import BaseSettings
 
-__all__ = ["BACKBONES", "Backbone", "Features", "Settings", "register"]
+__all__ = ["BACKBONES", "Backbone", "BaseSettings", "Features", "register"]

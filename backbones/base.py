@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
-from seabench.backbones import settings
+from seabench.backbones.settings import BaseSettings, Registry
 
 
 class Features(NamedTuple):
@@ -30,8 +30,11 @@ class Backbone(nn.Module):
     name: ClassVar[str]
     provides: ClassVar[frozenset[str]] = frozenset()
     """Any of `sensors`, `edges` and `batch norm`."""
-    Settings: ClassVar[type[settings.Settings]] = settings.Settings
+    Settings: ClassVar[type[BaseSettings]] = BaseSettings
     width: int
+    patches: int
+    hidden: int
+    """The last two only where it provides `sensors`."""
 
     def __init__(self, sensors: int, length: int, settings: Any) -> None:
         super().__init__()
@@ -49,7 +52,7 @@ class Backbone(nn.Module):
         return length * (sensors + 512)
 
 
-BACKBONES: settings.Registry[type[Backbone]] = settings.Registry("backbone")
+BACKBONES: Registry[type[Backbone]] = Registry("backbone")
 B = TypeVar("B", bound=type[Backbone])
 
 

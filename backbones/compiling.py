@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 
@@ -17,7 +17,7 @@ R = TypeVar("R")
 
 _enabled = ContextVar("compiling", default=False)
 _failures: list[str] = []
-_OPTIONS: dict[str, str | int] = {"compile_threads": 1, "cpp.enable_floating_point_contract_flag": "fast"}
+_OPTIONS: dict[str, Any] = {"compile_threads": 1, "cpp.enable_floating_point_contract_flag": "fast"}
 
 
 @contextmanager

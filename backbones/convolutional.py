@@ -6,9 +6,9 @@ from itertools import pairwise
 from pydantic import Field
 from torch import Tensor, nn
 
-from seabench.backbones import settings
 from seabench.backbones.base import Backbone, Features, register
 from seabench.backbones.noise import Dropout
+from seabench.backbones.settings import BaseSettings
 
 
 def _normalised(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -37,7 +37,7 @@ class _Residual(nn.Module):
 class _Convolutional(Backbone):
     provides = frozenset({"batch norm"})
 
-    class Settings(settings.Settings):
+    class Settings(BaseSettings):
         channels: int = Field(32, ge=1, le=1024, description="channels of the first layer")
         kernel: int = Field(5, ge=1, le=255, description="kernel size (of the first layer, in resnet18)")
         features: int = Field(64, ge=1, le=4096, description="global features")

@@ -7,11 +7,11 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from seabench.backbones import settings
 from seabench.backbones.base import Backbone, Features, register
 from seabench.backbones.compiling import compilable, relu, softmax
 from seabench.backbones.noise import Dropout
 from seabench.backbones.recurrent import Lstm
+from seabench.backbones.settings import BaseSettings, SettingError
 
 VECTOR = 16
 """Softmax and small products are up to three times faster over a multiple of the CPU's vector width."""
@@ -24,7 +24,7 @@ class GnnLstm(Backbone):
     name = "gnn-lstm"
     provides = frozenset({"sensors", "edges"})
 
-    class Settings(settings.Settings):
+    class Settings(BaseSettings):
         patch: int = Field(16, ge=1, description="time steps per patch")
         hidden: int = Field(16, ge=1, le=1024, description="features per sensor and patch")
         heads: int = Field(3, ge=1, le=64, description="branches of the graph construction")
@@ -44,11 +44,9 @@ class GnnLstm(Backbone):
         self.project = nn.Linear(self.patches * sensors * self.hidden, self.width)
 
     @classmethod
-    def check(cls, sensors: int, length: int, chosen: Settings) -> None:
-        if chosen.patch > length:
-            raise settings.SettingError(
-                f"patch={chosen.patch} is longer than the window. Choose a patch from 1 to {length}."
-            )
+    def check(cls, sensors: int, length: int, settings: Settings) -> None:
+        if settings.patch > length:
+            raise SettingError(f"patch={settings.patch} is longer than the window. Choose a patch from 1 to {length}.")
 
     @classmethod
     def activations(cls, sensors: int, length: int, settings: Settings) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Set
 from pydantic import Field
 from torch import Tensor, nn
 
-from seabench.backbones import settings
 from seabench.backbones.base import Backbone, Features, register
 from seabench.backbones.recurrent import Lstm
+from seabench.backbones.settings import BaseSettings
 
 
 @register
@@ -16,7 +16,7 @@ class PlainLstm(Backbone):
 
     name = "lstm"
 
-    class Settings(settings.Settings):
+    class Settings(BaseSettings):
         hidden: int = Field(64, ge=1, le=4096, description="width of the state")
         features: int = Field(32, ge=1, le=4096, description="global features")
 

@@ -28,10 +28,7 @@ class Lstm(_Recurrent):
         states: list[Tensor] = []
         cell: Tensor | None = None
         for values in sequence.unbind(0):
-            if states:
-                gates = torch.cat([values, states[-1]], 1) @ weights.T
-            else:
-                gates = values @ self.from_input.weight.T
+            gates = torch.cat([values, states[-1]], 1) @ weights.T if states else values @ self.from_input.weight.T
             admit, keep, candidate, show = (gates + self.from_input.bias).chunk(4, 1)
             new = admit.sigmoid() * _tanh(candidate)
             cell = new if cell is None else keep.sigmoid() * cell + new

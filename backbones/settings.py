@@ -13,7 +13,7 @@ class SettingError(ValueError):
     """A name or a value that cannot be used. The message says what can."""
 
 
-class Settings(BaseModel):
+class BaseSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 

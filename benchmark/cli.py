@@ -1,6 +1,7 @@
 """The command line: a thin layer on `seabench.api`."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -164,10 +165,11 @@ def _dispatch(command: str, **options: Any) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        options = vars(build_parser().parse_args(arguments))
-        if arguments is None:  # as a program, a polite kill ends as cleanly as Ctrl-C
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
-        return _dispatch(**options)
+        if arguments is None:  # running as a program
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill ends as cleanly as Ctrl-C
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
+        return _dispatch(**vars(build_parser().parse_args(arguments)))
     except KeyboardInterrupt:
         print("seabench: interrupted. Finished runs are stored; the same command resumes.", file=sys.stderr)
         return 130

@@ -9,14 +9,14 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from seabench.algorithms import ALGORITHMS, Algorithm, Settings
+from seabench.algorithms import ALGORITHMS, Algorithm, BaseSettings
 from seabench.algorithms.settings import task_defaults
 from seabench.errors import UsageError
 
 SETTINGS_FORMAT = 1
 
 
-class Training(Settings):
+class Training(BaseSettings):
     batch_size: int = Field(50, ge=2, le=65_536, description="windows per domain and step")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's")
     weight_decay: float = Field(0.0, ge=0, description="Adam's")

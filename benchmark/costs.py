@@ -44,8 +44,8 @@ def check_memory(run: Run, dataset: Dataset) -> None:
     limit = min(MAX_BYTES, psutil.virtual_memory().total)
     if (needed := step_bytes(run, dataset)) > limit:
         raise UsageError(
-            f"A step of {run.algorithm} on {len(dataset.sensors):,} sensors and {dataset.length:,} time steps needs about "
-            f"{needed / 2**30:,.0f} GiB; the limit is {limit / 2**30:.0f} GiB. "
+            f"A step of {run.algorithm} on {len(dataset.sensors):,} sensors and {dataset.length:,} time steps "
+            f"needs about {needed / 2**30:,.0f} GiB; the limit is {limit / 2**30:.0f} GiB. "
             "Use a shorter window, a longer patch, a smaller batch_size or another backbone."
         )
 

@@ -14,7 +14,7 @@ from seabench import jobs, scheduling
 from seabench.configuration import validated
 from seabench.datasets.domain import CutDataSettings
 from seabench.datasets.files import replacing
-from seabench.datasets.own import from_arrays
+from seabench.datasets.ready_cut import from_arrays
 from seabench.errors import UsageError
 from seabench.machine import check_device
 from seabench.plan import Plan

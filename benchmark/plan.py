@@ -161,9 +161,7 @@ class Plan:
             seen = {label for name in sources for label in dataset.domains[name].fit.labelled().labels.tolist()}
             if absent := [name for index, name in enumerate(dataset.classes) if index not in seen]:
                 source = "+".join(sources)
-                notes.append(
-                    f"Classes absent from the source {source}'s training part, so never predicted: {', '.join(absent[:20])}"
-                )
+                notes.append(f"Classes absent from the source {source}, so never predicted: {', '.join(absent[:20])}")
         return notes
 
     def changed(self, algorithm: str, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -177,7 +175,7 @@ class Plan:
         self.backbone.check(len(dataset.sensors), dataset.length, backbone)
         training = validated(Training, shared).model_dump()
         steps = self.request.steps or (None if "epochs" in self.chosen else PROFILES[self.request.profile].steps)
-        common = {
+        common: dict[str, Any] = {
             "dataset": dataset.name,
             "fingerprint": dataset.fingerprint,
             "data_settings": validated(self.data_model, self.chosen).model_dump(),
@@ -193,7 +191,7 @@ class Plan:
         }
         runs = []
         for algorithm in self.algorithms if algorithms is None else algorithms:
-            own = {
+            own: dict[str, Any] = {
                 "algorithm": algorithm.name,
                 "settings": method_settings(algorithm, dataset.name, dataset.task, self.chosen),
                 "code": plugins.code_digest(algorithm, self.backbone),

@@ -73,7 +73,7 @@ def workers_can_load(kind: type) -> bool:
 def code_digest(*kinds: type) -> str:
     """Of the outside code behind these classes, so that editing a method makes new runs. Empty for built-in ones."""
     texts = []
-    for kind in (base for kind in kinds for base in kind.__mro__):
+    for kind in (base for own in kinds for base in own.__mro__):
         if kind.__module__.partition(".")[0] not in ("seabench", "torch", "builtins"):
             # A class in a notebook has no file, but the cells that define its functions are in the line cache.
             files = {member.__code__.co_filename for member in vars(kind).values() if hasattr(member, "__code__")}

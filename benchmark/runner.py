@@ -147,7 +147,7 @@ class Runner:
 
     def _keep(self, result: Result, plan: Plan, listed: bool) -> Record:
         run, dataset = result.run, plan.dataset
-        summary = result.summary | {
+        summary: dict[str, Any] = result.summary | {
             "task": dataset.task,
             "profile": plan.request.profile,
             "caveat": dataset.caveat,
@@ -173,5 +173,6 @@ class Runner:
 
 def _outcome(record: Record) -> str:
     run = record.run
-    figures = ", ".join(f"{name} {value:.2f}" for name, value in record.metrics.items()) or "done"
-    return f"{run.algorithm} {run.source}:{run.target} seed {run.seed}: {figures if record.ok else record.summary['error']}"
+    figures = ", ".join(f"{name} {value:.2f}" for name, value in record.metrics.items())
+    outcome = record.summary.get("error") or figures or "done"
+    return f"{run.algorithm} {run.source}:{run.target} seed {run.seed}: {outcome}"

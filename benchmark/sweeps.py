@@ -9,7 +9,7 @@ import statistics
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 from optuna.storages import JournalStorage
@@ -40,7 +40,9 @@ def paper_values(key: str, plan: Plan) -> list[Any]:
     raise UsageError(f"Say which values of {key} to try, as in --vary {key}=A,B,C.")
 
 
-def _new_study(name: str, direction: str, sampler: optuna.samplers.BaseSampler) -> optuna.Study:
+def _new_study(
+    name: str, direction: Literal["minimize", "maximize"], sampler: optuna.samplers.BaseSampler
+) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     return optuna.create_study(study_name=name, direction=direction, sampler=sampler)
 

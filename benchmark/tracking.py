@@ -39,7 +39,7 @@ def synchronise(store: Store, records: Iterable[Record]) -> str:
                 store.write(f"mlflow/{ledger.name}", "\n".join(wanted.keys() | logged))
     except Exception as error:
         reason = str(error).strip().partition("\n")[0][:300]
-        return f"MLflow logging failed ({reason}).\nAll results are stored; the next run, sweep or tables command logs them."
+        return f"MLflow logging failed ({reason}).\nAll results are stored; the next command logs them."
     if external:
         return "The runs are logged to MLFLOW_TRACKING_URI."
     return f"To browse the runs: {shlex.quote(_mlflow_command())} ui --backend-store-uri {shlex.quote(uri)}"
@@ -77,7 +77,8 @@ def _log_missing(store: Store, wanted: dict[str, Record], uri: str, artifacts: P
 
 
 def _present(client: Any, experiment: str) -> dict[str, Any]:
-    found, token = {}, None
+    found: dict[str, Any] = {}
+    token = None
     while True:
         page = client.search_runs([experiment], max_results=1000, page_token=token)
         found |= {run.data.tags.get(TAG): run.info for run in page}

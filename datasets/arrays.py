@@ -25,7 +25,7 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
     """The arrays, by their names in lower case."""
     try:
         _refuse_if_huge(path, path.name)
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as stored:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             return {name.lower(): np.asarray(stored[name]) for name in stored.files}
     except DataError:
         raise

@@ -1,5 +1,6 @@
 """From the text in a table's cells to numbers, times and names, however people spell them."""
 
+import unicodedata
 import warnings
 from collections.abc import Iterable
 
@@ -56,6 +57,20 @@ def names(cells: pd.Series) -> pd.Series:
     """As text, which is empty where there is none. Whole floats lose their `.0`."""
     text = cells.astype("string[pyarrow]").fillna("").str.strip()
     return text.str.replace(r"\.0$", "", regex=True) if cells.dtype.kind == "f" else text
+
+
+def one_spelling(text: pd.Series) -> tuple[pd.Series, dict[str, str]]:
+    """Names that differ only in case, Unicode form or a final full stop take the commonest of their spellings.
+
+    Single letters are left alone, as `a` and `A` may well be two classes. Also returns what was changed.
+    """
+    usual: dict[str, str] = {}
+    changes = {}
+    for name in text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
+        folded = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+        if len(folded) > 1 and usual.setdefault(folded, name) != name:
+            changes[name] = usual[folded]
+    return text.replace(changes) if changes else text, changes
 
 
 def ranked(text: pd.Series) -> tuple[np.ndarray, list[str]]:

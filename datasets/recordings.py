@@ -157,6 +157,10 @@ def gather(
             raise DataError(f"{sheet.name} has no numbers for the sensor {lacking[0]!r}.")
 
     text = pd.concat(texts)
+    respelled: list[str] = []
+    for role in (role for role in roles if role != "time" and (role != "label" or "label is text" in text)):
+        text[role], changes = cells.one_spelling(text[role])
+        respelled += [f"{odd!r} as {usual!r}" for odd, usual in changes.items()]
     order, sizes, repeats = _order(text, roles, date_format)
     signal = np.empty((len(text), len(chosen)))
     for index, name in enumerate(chosen):
@@ -168,6 +172,7 @@ def gather(
     left_out = ", ".join(f"{name} ({why})" for name, why in reader.left_out.items())
     notes = {
         f"Columns left out: {left_out}": left_out,
+        f"Other spellings read: {', '.join(respelled[:20])}": respelled,
         f"Lines of text skipped: {reader.remarks:,}": reader.remarks,
         f"Gaps interpolated (missing or infinite values): {gaps - unfilled:,}": gaps - unfilled,
         f"Values set to the domain's centre, as a sensor is empty in a whole group: {unfilled:,}": unfilled,

@@ -101,14 +101,19 @@ class Block:
         return self.dataset + (f" ({self.caveat})" if self.caveat else "")
 
     @cached_property
-    def caption(self) -> str:
+    def setup(self) -> str:
         run = self.records[0].run
         profiles = "/".join(sorted({record.summary["profile"] for record in self.records}))
         budget = f"{run.training['epochs']} epochs" if run.training["epochs"] else f"{run.steps:,} steps"
         counts = sorted({len(row.seeds) for row in self.rows})
         seeds = f"{counts[0]} to {counts[-1]} seeds" if counts[1:] else f"{counts[0]} seed{'s' * (counts[0] > 1)}"
+        return f"{self.name}; profile {profiles}, {budget}, {seeds}; {run.backbone}"
+
+    @property
+    def caption(self) -> str:
+        run = self.records[0].run
         settings = pairs(run.data_settings | run.backbone_settings | run.training | {"epochs": None})
-        return f"{self.name}; profile {profiles}, {budget}, {seeds}; {run.backbone}; {settings}; data {run.fingerprint[:8]}"
+        return f"{self.setup}; {settings}; data {run.fingerprint[:8]}"
 
 
 def scenario(record: Record) -> Pair:

@@ -94,13 +94,13 @@ def sensitivity(studies: Sequence[Mapping[str, Any]], records: Mapping[str, Reco
             )
             groups[number or math.inf, name].append((study, stored))
     figures = {}
-    for (number, name), members in sorted(groups.items()):
+    for (position, name), members in sorted(groups.items()):
         setups = []
         for study, stored in members:
-            setup = "; ".join(blocks(stored)[0].caption.split("; ")[:3])
+            setup = blocks(stored)[0].setup
             setups.append(f"{study['algorithm']} by {study['setting']} on {setup}.")
         panels = [(study, metric) for study, _ in members for metric in METRICS[study["task"]]]
-        title = " ".join([f"Figure {number}."] * math.isfinite(number) + setups)
+        title = " ".join([f"Figure {position}."] * math.isfinite(position) + setups)
         figures[name], axes = _panels(len(panels), title, across=2, width=5, height=3.4)
         for own, (study, metric) in zip(axes, panels):
             _sweep_panel(own, study, records, metric)

@@ -16,7 +16,10 @@ from seabench.store import Record
 
 TITLES = {"rmse": "RMSE", "score": "Score", "accuracy": "Accuracy (%)", "macro_f1": "Macro-F1 (%)"}
 NUMERALS = {1: "I", 2: "II", 3: "III", 4: "IV"}
-PAPER = "Wang et al., SEA++: Multi-Graph-based High-Order Sensor Alignment for Multivariate Time-Series Unsupervised Domain Adaptation"
+PAPER = (
+    "Wang et al., SEA++: Multi-Graph-based High-Order Sensor Alignment "
+    "for Multivariate Time-Series Unsupervised Domain Adaptation"
+)
 
 
 def arrow(pair: Pair) -> str:
@@ -109,7 +112,7 @@ def beside_the_paper(found: Sequence[Block]) -> list[Table]:
                 theirs = published().get((block.dataset, metric, row.algorithm.casefold()))
                 if theirs and (figures := [theirs.get("->".join(pair)) for pair in block.scenarios]) and all(figures):
                     texts = list(map(str, figures))
-                    mean = theirs["Avg."] if len(texts) == 12 else number(np.mean(list(map(float, texts))), metric)
+                    mean = theirs["Avg."] if len(texts) == 12 else number(sum(map(float, texts)) / len(texts), metric)
                     rows.append([Cell(f"{row.label} (ours)"), *(cell._replace(mark="") for cell in cells[1:])])
                     rows.append(list(map(Cell, [f"{row.algorithm} (paper)", "10", *texts, mean])))
             if rows:
@@ -159,9 +162,9 @@ def statistics(block: Block, metric: str, against: str) -> Table | None:
         block.caption,
         ["Method", "Seeds", "Mean", "95% interval", "Without dev", "Mean rank", "Gap", "p (Holm)"],
         rows,
-        f"The interval is Student's, over seeds. Without dev is the mean of the {sum(fresh)} scenarios that chose no default. "
-        f"Gap and p compare with {label}: Wilcoxon's signed-rank test over {len(block.scenarios)} scenarios, with Holm's "
-        "correction. Above 0.05, the gap may be noise.",
+        f"The interval is Student's, over seeds. Without dev is the mean of the {sum(fresh)} scenarios that chose no "
+        f"default. Gap and p compare with {label}: Wilcoxon's signed-rank test over {len(block.scenarios)} scenarios, "
+        "with Holm's correction. Above 0.05, the gap may be noise.",
     )
 
 
@@ -182,8 +185,8 @@ def ranking(block: Block, pair: Pair) -> Table | None:
     files = [f"{kind} {first.summary[kind]}" for kind in ("predictions", "model") if kind in first.summary]
     loss = "error rate" if block.task == "classification" else "squared error"
     notes = (
-        f"Estimates of the target's {loss}, from the source's validation part; lower is better. No target label is used. "
-        "They assume that only the inputs shift, and are noisy where the effective size is small. "
+        f"Estimates of the target's {loss}, from the source's validation part; lower is better. No target label "
+        "is used. They assume that only the inputs shift, and are noisy where the effective size is small. "
         f"First by DEV: {scored[0][0].label}" + (f" ({'; '.join(files)})." if files else ".")
     )
     header = ["Method", "DEV", "IWCV", "Source risk", "Effective size"]

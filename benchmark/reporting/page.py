@@ -25,7 +25,7 @@ def _single_runs(store: Store, block: Block) -> Iterator[tuple[str, Figure]]:
     pairs = block.scenarios or block.all_scenarios
     pair = max(pairs[1:2] + pairs, key=lambda pair: sum((pair, 0) in row.runs for row in rows))
     details = {row.label: store.detail(row.runs[pair, 0]) for row in rows[:MOST_PANELS] if (pair, 0) in row.runs}
-    title = f"{'; '.join(block.caption.split('; ')[:3])}. Shown: {arrow(pair)}, seed 0."
+    title = f"{block.setup}. Shown: {arrow(pair)}, seed 0."
 
     if own := {label: detail for label, detail in details.items() if detail.get("curves")}:
         yield "Loss curves", figures.curves(own, title)

@@ -150,7 +150,7 @@ def test_latex_compiles_alone_and_inside_a_document(hostile, tmp_path):
     (tmp_path / "wide.tex").write_text(formats.latex([wide]))
     shutil.copy(hostile / "tables" / "table2.tex", tmp_path)
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{graphicx}\begin{document}\input{table2}\input{wide}\newpage x\end{document}"
+        r"\documentclass{article}\usepackage{graphicx}\begin{document}\input{table2}\input{wide}\end{document}"
     )
     for name in ("table2", "paper"):
         done = subprocess.run(

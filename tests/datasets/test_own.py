@@ -57,6 +57,9 @@ SAME = {
     "spaces after commas": CLEAN.replace(",", ", "),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "unsorted rows and columns": TABLE.sample(frac=1, random_state=0).iloc[:, ::-1],
+    "names in another case": changed("site", "North").assign(
+        state=TABLE.state.where(TABLE.index % 7 > 0, TABLE.state.str.upper())
+    ),
     "saved index": TABLE.to_csv(),
     "thousands": TABLE.assign(speed=TABLE.speed.map("{:,.2f}".format)),
     "German thousands": TABLE.assign(speed=TABLE.speed.map("{:,.2f}".format).str.translate({44: ".", 46: ","})).to_csv(
