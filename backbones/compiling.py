@@ -40,6 +40,7 @@ def compilable(function: Callable[P, R]) -> Callable[P, R]:
     def compiled() -> Callable[P, R]:
         # One process may meet many shapes and variants; past the limit PyTorch would silently run eagerly.
         torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 4096
+        warnings.filterwarnings("ignore", category=FutureWarning, module="torch._inductor")  # about its own code
         return torch.compile(function, dynamic=False, options=_OPTIONS)
 
     @functools.wraps(function)

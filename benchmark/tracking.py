@@ -67,7 +67,8 @@ def _log_missing(store: Store, wanted: dict[str, Record], uri: str, artifacts: P
         if experiment := client.get_experiment_by_name(name):
             identifier = experiment.experiment_id
         else:
-            identifier = client.create_experiment(name, artifacts.as_uri() if artifacts else None)
+            kind = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs, not on traces
+            identifier = client.create_experiment(name, artifacts.as_uri() if artifacts else None, kind)
         present = _present(client, identifier)
         for key in keys:
             if not (key in present and present[key].status != "RUNNING"):
@@ -97,8 +98,9 @@ def _log(client: Any, experiment: str, key: str, record: Record, detail: dict[st
     tags = {TAG: key, **{f"version.{name}": value for name, value in summary["versions"].items()}}
     tags |= {"mlflow.source.git.commit": summary["versions"]["revision"], "mlflow.source.name": "seabench"}
     tags |= {name: summary[name][:5000] for name in ("error", "caveat") if summary.get(name)}
-    title = f"{run.algorithm} {run.source}:{run.target} seed {run.seed}"[:250]
-    identifier = client.create_run(experiment, now, tags, title).info.run_id
+    title = f"{run.algorithm} {run.source}:{run.target} seed {run.seed}"[:240] + f" {record.id[:6]}"
+    started = now - int(1000 * summary.get("train_seconds", 0))
+    identifier = client.create_run(experiment, started, tags, title).info.run_id
 
     row = record.row()
     names = ("dataset", "algorithm", "source", "target", "seed", "steps", "profile", "split", "backbone")
@@ -113,4 +115,4 @@ def _log(client: Any, experiment: str, key: str, record: Record, detail: dict[st
     parameters = [Param(_key(name), str(value)[:500]) for name, value in settings.items() if value is not None]
     for start in range(0, max(1, len(metrics)), BATCH):
         client.log_batch(identifier, metrics[start : start + BATCH], [] if start else parameters)
-    client.set_terminated(identifier, "FINISHED" if record.ok else "FAILED")
+    client.set_terminated(identifier, "FINISHED" if record.ok else "FAILED", now)

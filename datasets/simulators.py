@@ -15,6 +15,7 @@ from seabench.datasets.windows import cut
 
 SENSORS, LENGTH, CAP = 6, 24, 125
 ACTIVITIES = ("stand", "walk", "sit", "lie")
+TRENDS = np.array([1, -1, 1, 1, -1, 1])
 POSTURES = np.tile([[1, 1], [1, -1], [-1, 1], [-1, -1]], 3)
 DEFAULTS = {"patch": 8, "hidden": 8, "features": 16, "learning_rate": 0.005}
 
@@ -25,7 +26,7 @@ Recording = tuple[np.ndarray, np.ndarray]
 def _engine(random: np.random.Generator, domain: int, unit: int) -> Recording:
     """The domain's faulty sensor responds to wear in the opposite direction."""
     life = np.arange(random.integers(130, 200))[::-1]
-    wear = np.exp(-life / 70)[:, None] * np.where(np.arange(SENSORS) == domain, -1, 1)
+    wear = np.exp(-life / 70)[:, None] * TRENDS * np.where(np.arange(SENSORS) == domain, -1, 1)
     return wear + random.normal(0, 0.06, SENSORS) + random.normal(0, 0.08, wear.shape), life.clip(max=CAP)
 
 
