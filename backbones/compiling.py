@@ -57,7 +57,7 @@ def compilable(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def relu(values: torch.Tensor) -> torch.Tensor:
-    """Compiled, `relu` keeps a boolean mask for its gradient, and writing that takes a third of a CPU step."""
+    """Compiled, `relu` keeps a boolean mask for its gradient, and writing that takes a quarter of a CPU step."""
     return (values + values.abs()) / 2 if torch.compiler.is_compiling() else values.relu()
 
 

@@ -7,6 +7,7 @@ from seabench.algorithms import ALGORITHMS, Problem
 from seabench.backbones import BACKBONES
 from seabench.datasets.domain import Dataset
 from seabench.errors import UsageError
+from seabench.machine import keep_compiled_code
 from seabench.runs import Run
 
 MAX_BYTES = 16 << 30
@@ -34,7 +35,8 @@ def step_bytes(run: Run, dataset: Dataset) -> int:
     if activations > MAX_BYTES:
         return activations
     problem = Problem(len(dataset.sensors), dataset.length, len(dataset.classes) or None, run.training["batch_size"], 1)
-    with torch.device("meta"):  # sizes without memory
+    keep_compiled_code()
+    with torch.device("meta"):  # sizes without memory; some of its operations import the compiler
         encoder = backbone(problem.sensors, problem.length, backbone.Settings(**run.backbone_settings))
         weights = sum(p.numel() for p in algorithm(problem, encoder, algorithm.Settings(**run.settings)).parameters())
     return activations + 16 * weights

@@ -25,9 +25,14 @@ def check_device(name: str) -> None:
         raise UsageError(f"Device {name!r} is not available. Choose from: {', '.join(valid)}.")
 
 
+def keep_compiled_code() -> None:
+    """Call this before PyTorch imports its compiler, which otherwise settles on the temporary folder."""
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder() / "compiled"))
+
+
 @functools.cache
 def _prepare_process() -> None:
-    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder() / "compiled"))
+    keep_compiled_code()
     if platform.libc_ver()[0] == "glibc":
         # Keep freed memory. Otherwise each step's large tensors fault their pages in afresh, which can double its time.
         mallopt = ctypes.CDLL(None).mallopt

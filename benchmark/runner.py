@@ -122,10 +122,11 @@ class Runner:
                 "A cluster cannot load a class from this script. Put it in a file, and pass that as a plug-in."
             )
         if self._client:
-            workers = max(1, len(self._client.nthreads()))
+            if not (workers := len(self._client.nthreads())):
+                self.say("The scheduler has no workers yet. Training starts when one joins.")
         else:
             workers = scheduling.worker_count(jobs, dataset, how) if portable else 1
-        seconds = sum(scheduling.seconds(job, dataset) for job in jobs) / workers
+        seconds = sum(scheduling.seconds(job, dataset) for job in jobs) / max(1, workers)
         self.say(f"{counts}. Estimate: {duration(seconds)} on {workers} CPU worker{'s' * (workers > 1)}.")
         if seconds > 3600 and plan.request.profile == "paper":
             self.say("For a first look, add --profile quick. An interrupted grid resumes where it stopped.")

@@ -125,19 +125,18 @@ def _locate(origin: Origin, folder: Path) -> tuple[Readers, list[Path]]:
     """Readers for the wanted files, and the files on disk that they depend on."""
     files = list(_walk(folder))
     loose = {name: file for file in reversed(files) if (name := _member_name(origin, file.as_posix()))}
-    if loose:
-        return {name: file.read_bytes for name, file in loose.items()}, sorted(loose.values())
+    unpacked: Readers = {name: file.read_bytes for name, file in loose.items()}
     damaged = None
     for file in (file for file in files if file.suffix.lower() == ".zip" or file == folder):
         try:
-            if readers := _members(origin, zipfile.ZipFile(file)):
-                return readers, [file]
+            if packed := _members(origin, zipfile.ZipFile(file)):
+                return packed | unpacked, [file, *sorted(loose.values())]
         except ARCHIVE_ERRORS as error:
             if file == folder or re.search(origin.archives, file.name, re.IGNORECASE):
                 damaged = f"{file} is truncated or corrupt ({error}). Delete it. {_advice(origin, folder)}"
-    if damaged:
+    if damaged and not loose:
         raise DataError(damaged)
-    return {}, []
+    return unpacked, sorted(loose.values())
 
 
 def _members(origin: Origin, archive: zipfile.ZipFile, nested: bool = False) -> Readers:
