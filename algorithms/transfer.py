@@ -1,13 +1,15 @@
 """What SEA-T finds without target labels: which sensors transfer, and what the target's clusters are."""
 
+import math
 import warnings
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 
-from seabench.algorithms.losses import TINY
+from seabench.algorithms.losses import TINY, one_hot
 
+LEAST_KEPT = 1 / 3
 FLOOR = 0.05
 """Added to spreads, so that a still sensor's noise does not dominate their logarithms."""
 
@@ -27,17 +29,21 @@ def correlations(chunks: Iterable[Tensor]) -> Tensor:
 def transferable(source: Tensor, target: Tensor, tolerance: float) -> Tensor:
     """1 for the sensors to keep, 0 for the others, given each domain's correlations.
 
-    The sensor whose correlations with the remaining ones differ most goes, until none differs by more than
-    `tolerance` on average or half are gone.
+    It seeks the largest set in which no sensor's correlations with the others differ by more than `tolerance` on
+    average, and failing that the most consistent third. A set is grown from every sensor, always by the one that fits
+    best. (Dropping the worst sensor in turn can get stuck in a set that agrees on nothing.)
     """
     gaps = (source - target).abs().fill_diagonal_(0)
-    kept = gaps.new_ones(len(gaps))
-    for _ in range(min(len(gaps) // 2, len(gaps) - 2)):  # of two sensors, neither is to blame
-        worst, sensor = (kept * (gaps @ kept) / (kept.sum() - 1)).max(0)
-        if worst <= tolerance:
-            break
-        kept[sensor] = 0
-    return kept
+    count = len(gaps)
+    members, totals = torch.eye(count, dtype=torch.bool, device=gaps.device), gaps.clone()
+    kept = torch.ones_like(members[0])
+    for size in range(2, count + 1):
+        added = totals.masked_fill(members, torch.inf).argmin(1)
+        members, totals = members | one_hot(added, count), totals + gaps[added]
+        worst, best = ((totals * members).amax(1) / (size - 1)).min(0)
+        if worst <= tolerance or size <= max(2, math.ceil(LEAST_KEPT * count)):
+            kept = members[best]
+    return kept.to(gaps.dtype)
 
 
 def describe(windows: Tensor) -> Tensor:

@@ -19,7 +19,13 @@ def test_only_the_sensors_that_changed_are_dropped():
     both = [transfer.correlations([side]) for side in (source, target * torch.tensor([1, 1, -1, 1, 1, -1, 1])[:, None])]
     assert transfer.transferable(*both, 0.1).tolist() == [1, 1, 0, 1, 1, 0, 1]
     assert transfer.transferable(*both, 2).all()
-    assert transfer.transferable(*both, 0).sum() == 4
+    assert transfer.transferable(*both, 0).sum() == 3
+
+
+def test_it_finds_the_consistent_set_where_dropping_the_worst_sensor_would_not():
+    gaps = torch.full((9, 9), 0.3)
+    gaps[:3], gaps[:, :3], gaps[:3, :3] = 0.5, 0.5, 0.0  # these three have the largest mean gap, yet agree
+    assert transfer.transferable(gaps, torch.zeros(9, 9), 0.15).tolist() == [1] * 3 + [0] * 6
 
 
 def test_balancing_gives_the_classes_their_shares():
