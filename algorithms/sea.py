@@ -69,20 +69,29 @@ class SeaPlusPlus(Algorithm):
         return features, {"task": self.source_loss(features.pooled, batch), **alignment}
 
 
-def _variant(name: str, about: str, of: str | None, aliases: tuple[str, ...] = (), **fixed: Any) -> type[SeaPlusPlus]:
-    inherited = SeaPlusPlus.Settings.model_fields
-    fields: dict[str, Any] = {
-        key: (inherited[key].annotation, (weight if key.startswith("lambda") else setting)(value))
-        for key, value in fixed.items()
-    }
+@register
+class Sea(SeaPlusPlus):
+    """Aligns global features, each sensor's mean features and the mean graph."""
+
+    name = "SEA"
+    fixed = frozenset({"second_order", "multi_graph"})
+
+    class Settings(SeaPlusPlus.Settings):
+        lambda_sca: float = weight(0.3, "sensor correlation alignment", regression=0.1)
+        second_order: bool = False
+        multi_graph: bool = False
+
+
+def _ablation(name: str, about: str, aliases: tuple[str, ...], **fixed: Any) -> None:
+    fields: dict[str, Any] = {key: (type(value), value) for key, value in fixed.items()}
     settings = create_model("Settings", __base__=SeaPlusPlus.Settings, **fields)
-    members = {"name": name, "aliases": aliases, "variant_of": of, "fixed": frozenset(fixed), "Settings": settings}
-    return register(type(name, (SeaPlusPlus,), {**members, "__doc__": about, "__module__": __name__}))
+    members = {"name": name, "aliases": aliases, "variant_of": "SEA++", "fixed": frozenset(fixed), "Settings": settings}
+    register(type(name, (SeaPlusPlus,), {**members, "__doc__": about, "__module__": __name__}))
 
 
-def _ablations() -> None:
+def _register_ablations() -> None:
     about = "SEA++ without its sensor-level terms: Coral, at SEA++'s weight."
-    _variant("w/ Exo (w/o endo)", about, "SEA++", ("Exo", "w/ Exo"), lambda_sca=0.0, lambda_sfa=0.0)
+    _ablation("w/ Exo (w/o endo)", about, ("Exo", "w/ Exo"), lambda_sca=0.0, lambda_sfa=0.0)
     for term, other in (("SCA", "lambda_sfa"), ("SFA", "lambda_sca")):
         for row, second_order, multi_graph in (
             (term, False, False),
@@ -90,17 +99,9 @@ def _ablations() -> None:
             (f"{term} + 2-order", True, False),
             (f"i{term}", True, True),
         ):
+            about = f"SEA++ with {row} as its only sensor-level term."
             fixed: dict[str, Any] = {other: 0.0, "second_order": second_order, "multi_graph": multi_graph}
-            _variant(
-                f"w/ Exo + {row}", f"SEA++ with {row} as its only sensor-level term.", "SEA++", (f"Exo+{row}",), **fixed
-            )
+            _ablation(f"w/ Exo + {row}", about, (f"Exo+{row}",), **fixed)
 
 
-Sea = _variant(
-    "SEA",
-    "Aligns global features, each sensor's mean features and the mean graph.",
-    None,
-    second_order=False,
-    multi_graph=False,
-)
-_ablations()
+_register_ablations()

@@ -37,7 +37,7 @@ def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
     table("--domain-column", metavar="NAME", help="says which machine, site or person a row is from")
     table("--label-column", metavar="NAME", help="what to predict; empty where unknown")
     table("--window", type=int, metavar="N", help="rows per window")
-    table("--stride", type=int, metavar="N", help="rows between windows (a quarter of the window)")
+    table("--stride", type=int, metavar="N", help="rows between windows (1; more in very long tables)")
     table("--group-column", metavar="NAME", help="separate recordings within a domain")
     table("--time-column", metavar="NAME", help="orders the rows (the file's order)")
     table("--condition-column", metavar="NAME", help="operating conditions, each scaled on its own")

@@ -52,6 +52,7 @@ class Local(Serial):
         import loky
 
         super().__init__(dataset)
+        self.busy = False
         self.executor = loky.ProcessPoolExecutor(
             workers, initializer=_start_worker, initargs=(dataset, os.getpid()), env=_ONE_THREAD
         )
@@ -60,8 +61,10 @@ class Local(Serial):
         import loky
 
         try:
+            self.busy = True
             for future in as_completed({self.executor.submit(_perform_resident, job, "") for job in jobs}):
                 yield future.result()
+            self.busy = False
         except loky.BrokenProcessPool:
             raise UsageError(
                 "A worker was killed, perhaps for lack of memory. Finished runs are stored: "
@@ -69,7 +72,7 @@ class Local(Serial):
             ) from None
 
     def close(self) -> None:
-        self.executor.shutdown(kill_workers=True)
+        self.executor.shutdown(kill_workers=self.busy)
 
 
 def connect(address: str) -> Any:

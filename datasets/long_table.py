@@ -15,6 +15,9 @@ from seabench.datasets.recordings import ROLES, gather
 from seabench.datasets.scaling import Normalise
 from seabench.datasets.windows import check_shape, cut, hold_out
 
+ENOUGH_WINDOWS = 50_000
+"""By default windows start at every row, unless a domain would then have far more than this many."""
+
 
 def from_tables(name: str, files: Sequence[Path], normalise: Normalise, **options: Any) -> Dataset:
     needed = ["label_column", "window"] + ["domain_column"] * (len(files) == 1)
@@ -22,9 +25,8 @@ def from_tables(name: str, files: Sequence[Path], normalise: Normalise, **option
         raise DataError(f"A table needs {' and '.join(missing)}.")
     length = options["window"]
     check_shape(1, length)
-    stride = max(1, length // 4) if options["stride"] is None else options["stride"]
-    if stride < 1:
-        raise DataError(f"--stride must be at least 1, not {stride}.")
+    if options["stride"] is not None and options["stride"] < 1:
+        raise DataError(f"--stride must be at least 1, not {options['stride']}.")
     if normalise == "window":
         raise DataError("normalise=window is for windows that are already cut. Choose from: zscore, minmax, none.")
     table_files.check_size(files)
@@ -35,6 +37,7 @@ def from_tables(name: str, files: Sequence[Path], normalise: Normalise, **option
     del sheets
     codes, names = cells.ranked(data.text["domain"])
     check_domain_count(len(names))
+    stride = options["stride"] or max(1, min(length // 4, int(np.bincount(codes).max()) // ENOUGH_WINDOWS))
     labelling = interpret(data.text["label"], data.label_values, codes, options["task"])
 
     domains, notes, firsts = {}, list(data.notes), data.sizes.cumsum() - data.sizes

@@ -36,6 +36,7 @@ def test_the_examples_run_outside_the_checkout(page, tmp_path):
         done = subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, code + done.stderr
         assert "logging failed" not in done.stdout
+        assert "Warning" not in done.stderr, done.stderr
 
 
 def test_the_other_commands_parse():

@@ -105,7 +105,7 @@ def published() -> dict[tuple[str, str, str], dict[str, str]]:
 
 def beside_the_paper(found: Sequence[Block]) -> list[Table]:
     tables = []
-    for block in (block for block in found if not block.caveat):
+    for block in (block for block in found if block.scenarios and not block.caveat):
         for metric in block.metrics:
             ours, rows = comparison(block, block.rows, metric, "Beside the paper"), []
             for row, cells in zip(block.rows, ours.rows):
