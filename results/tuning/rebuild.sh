@@ -3,7 +3,7 @@
 set -e
 out=${OUT:-$(dirname "$0")}
 seabench sweep --tune --select target-validation --trials 4 --profile quick --seeds 1 --dataset cmapss \
-    --algos paper Boosting --out "$out" --no-mlflow "$@"
+    --algos paper Boosting --set dropout=0.3 --out "$out" --no-mlflow "$@"
 seabench sweep --tune --select target-validation --trials 4 --profile quick --seeds 1 --dataset cmapss \
     --algos SEA-T --set normalise=zscore dropout=0 --out "$out/sea-t" --no-mlflow "$@"
 seabench tables --out "$out/sea-t" --pack --no-mlflow
