@@ -131,7 +131,7 @@ class Runner:
         if seconds > 3600 and plan.request.profile == "paper":
             self.say("For a first look, add --profile quick. An interrupted grid resumes where it stopped.")
         if not (how.scheduler or scheduling.has_compiler()) and scheduling.wants_compiling(missing[0], dataset, how):
-            self.say("No C++ compiler was found, so training runs eagerly, at about half the speed.")
+            self.say("No C++ compiler was found, so training runs eagerly and takes about half as long again.")
         return workers
 
     def _pool_for(self, dataset: Dataset, workers: int) -> pools.Serial:
