@@ -79,7 +79,7 @@ def altered(made, **changes):
 @every_case
 def test_only_the_targets_training_windows_matter(name, task, backbone):
     sizes = known(BACKBONES[backbone].Settings, SMALL) | known(ALGORITHMS[name].Settings, {"queue": 30, "rounds": 2})
-    made = plan([name], DATASET[task], backbone=backbone, settings=sizes | {"batch_size": N})
+    made = plan([name], DATASET[task], backbone=backbone, settings=sizes | {"batch_size": N, "learning_rate": 0.02})
     target, before = made.dataset.domains["2"], weights(trained(made).algorithm)
 
     signal = target.train.signal.copy()

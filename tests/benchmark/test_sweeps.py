@@ -11,6 +11,7 @@ from support import SEABENCH, command, plan, results, wait_for_runs
 
 import seabench
 from seabench import jobs, selection
+from seabench.store import Store
 
 SMALL = [
     "--dataset",
@@ -84,8 +85,7 @@ def test_a_sweep_shares_runs_with_the_tables_without_crowding_them(tmp_path, cap
 
 @pytest.mark.parametrize("dataset", ["demo-rul", "demo-har"])
 def test_each_rule_picks_the_trial_that_it_scores_lowest(dataset, tmp_path):
-    options = {"scenarios": "1:2", "seeds": 1, "steps": 40, "mlflow": False, "workers": 1, "out": tmp_path}
-    winners = set()
+    options = {"scenarios": "1:3", "seeds": 1, "steps": 40, "mlflow": False, "workers": 1, "out": tmp_path}
     for rule in selection.RULES:
         rows = seabench.sweep(["DDC", "Coral", "Source"], dataset, tune=True, trials=4, select=rule, **options)
         assert rows.algorithm.value_counts().to_dict() == {"DDC": 4, "Coral": 4}
@@ -95,9 +95,23 @@ def test_each_rule_picks_the_trial_that_it_scores_lowest(dataset, tmp_path):
         assert ("ORACLE" in stored["selected_by"]) == (rule in ("few-shot", "target-validation"))
         best = rows.query("algorithm == 'Coral'").sort_values(rule, kind="stable").iloc[0]
         assert f"lambda_coral={stored['settings']['Coral.lambda_coral']} " in best.settings
-        winners.add(str(stored["settings"]))
-    assert len(winners) > 1
     assert seabench.run("Coral", dataset, settings_file=path, **options).settings.item() == best.settings
+
+
+@pytest.mark.parametrize("rule", selection.RULES)
+def test_the_chosen_rule_decides_against_all_the_others(rule, tmp_path):
+    options = {"scenarios": "1:2", "seeds": 1, "steps": 2, "mlflow": False, "out": tmp_path, "tune": True, "trials": 3}
+    seabench.sweep("Coral", "demo-rul", select=rule, **options)
+    store = Store(tmp_path)
+    for favourite in store.records().values():
+        for record in store.records().values():
+            record.risks.update(
+                {name: float((name == rule) != (record.id == favourite.id)) for name in selection.RULES}
+            )
+            store.put(record, {})
+        seabench.sweep("Coral", "demo-rul", select=rule, **options)
+        chosen = json.loads((tmp_path / "studies" / f"tuned_demo-rul_{rule}.json").read_text())["settings"]
+        assert chosen == {"Coral.lambda_coral": favourite.run.settings["lambda_coral"]}
 
 
 def test_target_labels_move_only_the_rules_that_admit_to_them():

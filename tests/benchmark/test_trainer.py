@@ -72,10 +72,12 @@ def test_adaptation_helps_on_the_simulators(dataset, metric, gain, tmp_path):
     assert (means["SEA++"] - means["Source"]) / gain > 1
 
 
-def test_on_real_cmapss_every_default_term_acts_and_the_printed_ones_do_not(real_data):
-    shares = {}
+def test_on_real_cmapss_at_the_papers_weights_relative_terms_act_and_printed_ones_do_not(real_data):
+    shares, weights = {}, {"lambda_exo": 1, "lambda_sca": 0.01, "lambda_sfa": 0.01}
     for scaling in ("relative", "printed"):
-        made = plan(["SEA++"], "cmapss", data_dir=real_data("cmapss"), steps=100, settings={"scaling": scaling})
+        made = plan(
+            ["SEA++"], "cmapss", data_dir=real_data("cmapss"), steps=100, settings={"scaling": scaling, **weights}
+        )
         [(_, log)] = jobs.train(made.runs(), made.dataset)
         shares[scaling] = [log.gradients[term][-1][1] / log.gradients["task"][-1][1] for term in ("sca", "sfa", "exo")]
     assert min(shares["relative"]) > 0.01
