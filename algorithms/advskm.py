@@ -22,6 +22,8 @@ class AdvSkm(Algorithm):
 
     name = "AdvSKM"
     paper = "Liu and Xue, IJCAI 2021"
+    as_buffers = ("reversal",)
+    reversal: Tensor
 
     class Settings(BaseSettings):
         reversal: float = weight(0.01, "scales the encoder's gradient, not the kernel's", regression=0.0003)
@@ -31,5 +33,5 @@ class AdvSkm(Algorithm):
 
     def losses(self, batch: Batch) -> Terms:
         features = self.embed(batch.windows)
-        source, target = self.kernel(reverse(features, self.settings.reversal)).chunk(2)
+        source, target = self.kernel(reverse(features, self.reversal)).chunk(2)
         return {"task": self.source_loss(features, batch), "mmd": -mean_gap(source, target)}

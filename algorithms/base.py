@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -104,6 +105,9 @@ class Algorithm(nn.Module):
     """Whether the form used on regression is seabench's own. Tables then mark it."""
     passes: ClassVar[float] = 1.0
     """A step's cost, in forward and backward passes over both batches. Used for estimates only."""
+    cpu_only: ClassVar[bool] = False
+    as_buffers: ClassVar[tuple[str, ...]] = ()
+    """Settings that the method reads as `self.NAME`, a tensor. Runs that differ in them can share a stack."""
     Settings: ClassVar[type[BaseSettings]] = BaseSettings
 
     def __init__(self, problem: Problem, encoder: Backbone, settings: Any) -> None:
@@ -111,6 +115,8 @@ class Algorithm(nn.Module):
         self.problem, self.encoder, self.settings = problem, encoder, settings
         self.width, self.outputs = encoder.width, problem.classes or 1
         self.head: nn.Module = nn.Linear(self.width, self.outputs)
+        for name in self.as_buffers:
+            self.register_buffer(name, torch.tensor(float(getattr(settings, name))), persistent=False)
         self.build()
 
     def build(self) -> None:

@@ -4,6 +4,9 @@ from torch import Tensor
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.settings import BaseSettings, weight
 
+POLAR_ITERATIONS = 30
+"""Enough for singular values down to a ten-thousandth of the largest."""
+
 
 def soft_bins(values: Tensor) -> Tensor:
     """(n, 1) predictions -> memberships of five bins on [0, 1]."""
@@ -12,8 +15,12 @@ def soft_bins(values: Tensor) -> Tensor:
 
 
 def nuclear_loss(probabilities: Tensor) -> Tensor:
-    # The SVD raises on NaN, where a diverged run should fail by its task loss like any other.
-    return -torch.linalg.svdvals(probabilities.nan_to_num()).mean()
+    """Minus the mean singular value. An SVD would wait for the GPU, and takes one matrix of a stack at a time."""
+    # The Newton-Schulz iteration takes USV' to UV', which is the gradient of the singular values' sum.
+    polar = probabilities.detach() / probabilities.detach().norm()
+    for _ in range(POLAR_ITERATIONS):
+        polar = polar.lerp(polar @ (polar.T @ polar), -0.5)
+    return -(polar * probabilities).sum() / min(probabilities.shape)
 
 
 @register

@@ -72,6 +72,7 @@ class Boosting(Algorithm):
     paper = "scikit-learn's HistGradientBoosting"
     uses_target = False
     passes = 0.3
+    cpu_only = True
 
     class Settings(BaseSettings):
         rounds: int = setting(100, "boosting rounds", ge=1, le=10_000)

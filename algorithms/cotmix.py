@@ -8,7 +8,7 @@ from seabench.algorithms.settings import BaseSettings, setting, weight
 TEMPERATURE = 0.2
 
 
-def mix(windows: Tensor, share: float) -> Tensor:
+def mix(windows: Tensor, share: Tensor | float) -> Tensor:
     """Each window, mixed with the circular moving average (offsets -7 to 6) of its partner in the other domain."""
     time = torch.arange(windows.shape[-1], device=windows.device)
     offsets = torch.arange(-7, 7, device=windows.device)[:, None, None]
@@ -33,6 +33,8 @@ class CotMix(Algorithm):
     paper = "Eldele et al., IEEE TAI 2023"
     tasks = ("classification",)
     passes = 2.1
+    as_buffers = ("own_share",)
+    own_share: Tensor
 
     class Settings(BaseSettings):
         lambda_task: float = setting(0.78, gt=0)
@@ -43,7 +45,7 @@ class CotMix(Algorithm):
 
     def losses(self, batch: Batch) -> Terms:
         source, target = self(batch.windows).chunk(2)
-        mixed_source, mixed_target = self(mix(batch.windows, self.settings.own_share)).chunk(2)
+        mixed_source, mixed_target = self(mix(batch.windows, self.own_share)).chunk(2)
         each_alone = torch.arange(len(target), device=target.device)
         return {
             "task": self.task_loss(source, batch.labels),

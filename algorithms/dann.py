@@ -1,3 +1,5 @@
+from typing import ClassVar
+
 from torch import Tensor, nn
 
 from seabench.algorithms.base import Algorithm, Batch, Terms, register
@@ -11,6 +13,8 @@ class Dann(Algorithm):
 
     name = "DANN"
     paper = "Ganin et al., JMLR 2016"
+    as_buffers: ClassVar[tuple[str, ...]] = ("reversal",)
+    reversal: Tensor
 
     class Settings(BaseSettings):
         reversal: float = weight(1.0, "scales the reversed gradient, not the discriminator's", regression=0.1)
@@ -19,7 +23,7 @@ class Dann(Algorithm):
         self.discriminator: nn.Module = mlp(self.width, 64, 64, 1)
 
     def discriminate(self, features: Tensor, batch: Batch) -> Tensor:
-        return self.discriminator(reverse(features, self.settings.reversal * ramp(batch.progress)))
+        return self.discriminator(reverse(features, self.reversal * ramp(batch.progress)))
 
     def domain_loss(self, features: Tensor, batch: Batch) -> Tensor:
         return domain_losses(self.discriminate(features, batch)).mean()

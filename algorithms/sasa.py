@@ -9,13 +9,13 @@ from seabench.backbones.compiling import compilable
 
 def sparsemax(scores: Tensor) -> Tensor:
     """The projection of the last axis onto the simplex."""
-    with torch.no_grad():
-        # Newton's method on sum(max(scores - t, 0)) = 1 rises to t from below, and needs no sort.
-        threshold = scores.amax(-1, keepdim=True) - 1
-        for _ in range(scores.shape[-1].bit_length() + 2):
-            excess = (scores - threshold).clamp(min=0)
-            threshold = threshold + (excess.sum(-1, keepdim=True) - 1) / excess.sign().sum(-1, keepdim=True)
-        support = (scores - threshold).clamp(min=0).sign()
+    fixed = scores.detach()
+    # Newton's method on sum(max(scores - t, 0)) = 1 rises to t from below, and needs no sort.
+    threshold = fixed.amax(-1, keepdim=True) - 1
+    for _ in range(scores.shape[-1].bit_length() + 2):
+        excess = (fixed - threshold).clamp(min=0)
+        threshold = threshold + (excess.sum(-1, keepdim=True) - 1) / excess.sign().sum(-1, keepdim=True)
+    support = (fixed - threshold).clamp(min=0).sign()
     return support * (scores - ((scores * support).sum(-1, keepdim=True) - 1) / support.sum(-1, keepdim=True))
 
 

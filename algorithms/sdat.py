@@ -10,7 +10,7 @@ from seabench.algorithms.networks import Predictor
 from seabench.algorithms.settings import setting
 
 
-def ascend(parameters: Sequence[Tensor], gradients: Sequence[Tensor], radius: float) -> list[Tensor]:
+def ascend(parameters: Sequence[Tensor], gradients: Sequence[Tensor], radius: Tensor | float) -> list[Tensor]:
     """The parameters, moved by `radius` along the gradient."""
     norm = torch.cat([gradient.flatten() for gradient in gradients]).norm()
     factor = radius / (norm + 1e-12)
@@ -24,6 +24,8 @@ class Sdat(Dann):
     name = "SDAT"
     paper = "Rangwani et al., ICML 2022"
     passes = 1.6
+    as_buffers = ("reversal", "rho")
+    rho: Tensor
 
     class Settings(Dann.Settings):
         rho: float = setting(0.02, "radius of the ascent", search=(0.005, 0.1), ge=0)
@@ -36,6 +38,6 @@ class Sdat(Dann):
     def losses(self, batch: Batch) -> Terms:
         network = Predictor(self.encoder, self.head)
         names, weights = zip(*network.named_parameters())
-        moved = dict(zip(names, ascend(weights, batch.probed, self.settings.rho)))
+        moved = dict(zip(names, ascend(weights, batch.probed, self.rho)))
         features, outputs = functional_call(network, moved, batch.windows)
         return {"task": self.task_loss(outputs.chunk(2)[0], batch.labels), "domain": self.domain_loss(features, batch)}

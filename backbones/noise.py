@@ -46,7 +46,9 @@ class _DrawPerRun(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, in_dims: Any, stacked: Tensor, draw: Callable[..., Tensor]) -> tuple[Tensor, int]:
-        return torch.stack([draw(generator) for generator in _current.get().generators]), 0
+        generators = _current.get().generators
+        drawn = {generator: draw(generator) for generator in set(generators)}  # runs of one seed share a stream
+        return torch.stack([drawn[generator] for generator in generators]), 0
 
 
 def _draw(sampler: Callable[..., Tensor], shape: Sequence[int], like: Tensor) -> Tensor:

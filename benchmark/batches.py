@@ -32,9 +32,9 @@ class Examples(NamedTuple):
 
 def chunks(windows: Windows | Unlabelled, device: str | torch.device) -> Iterator[Tensor]:
     """All the windows in order, as (at most CHUNK, sensors, length)."""
-    every = torch.from_numpy(windows.signal).unfold(0, windows.length, 1)
-    for starts in torch.from_numpy(windows.starts).split(CHUNK):
-        yield every[starts].to(device)
+    signal, starts = (torch.from_numpy(own).to(device, non_blocking=True) for own in (windows.signal, windows.starts))
+    every = signal.unfold(0, windows.length, 1)
+    return (every[chosen] for chosen in starts.split(CHUNK))
 
 
 class _Shuffled:

@@ -48,9 +48,9 @@ def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
     how = parser.add_argument_group("where and how").add_argument
     _add_output_options(how)
     how("--device", help="cpu, cuda or cuda:N (cpu)")
-    how("--workers", type=int, metavar="N", help="local worker processes (one per core)")
+    how("--workers", type=int, metavar="N", help="local worker processes (one per core; up to 8 on a GPU)")
     how("--stack", type=int, metavar="N", help="runs trained as one (1 on a CPU; by memory on a GPU)")
-    how("--compile", choices=["auto", "on", "off"], help="use torch.compile (auto: for long runs on a CPU)")
+    how("--compile", choices=["auto", "on", "off"], help="use torch.compile (auto: for long runs)")
     how("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
     how("--shard", metavar="I/N", help="make only the Ith of N parts of the grid")
     how("--save-models", action="store_true", help="store each run's model")
@@ -116,6 +116,8 @@ def build_parser() -> argparse.ArgumentParser:
     speed.add_argument("--shapes", nargs="+", choices=["cmapss", "dsads", "opportunity"], help="(all three)")
     speed.add_argument("--parts", nargs="+", choices=["steps", "waits", "cores"], help="(all three)")
     speed.add_argument("--seconds", type=float, help="length of each timing (1)")
+    speed.add_argument("--rounds", type=int, metavar="N", help="timings of each step (3)")
+    speed.add_argument("--device", help="where to time the steps: cpu, cuda or cuda:N (cpu)")
     speed.add_argument("--data-dir", metavar="DIR", help="C-MAPSS, to time its loading")
     speed.add_argument("--out", metavar="DIR", help="also store the timings here")
     return parser

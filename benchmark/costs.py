@@ -14,6 +14,9 @@ MAX_BYTES = 16 << 30
 PROCESS_BYTES = 500 << 20
 SECONDS_PER_ACTIVATION = 1.6e-9
 SECONDS_PER_STEP = 1e-3
+GPU_PROCESS_BYTES = 2 << 30
+GPU_SECONDS_PER_ACTIVATION = 2.5e-11
+GPU_SECONDS_PER_STEP = 6e-4
 
 
 def _activations(run: Run, dataset: Dataset) -> int:
@@ -25,6 +28,12 @@ def _activations(run: Run, dataset: Dataset) -> int:
 def seconds(run: Run, dataset: Dataset) -> float:
     """On one recent CPU core; good to a factor of about two."""
     step = SECONDS_PER_STEP + SECONDS_PER_ACTIVATION * _activations(run, dataset)
+    return run.steps * ALGORITHMS[run.algorithm].passes * step
+
+
+def gpu_seconds(run: Run, dataset: Dataset, stack: int) -> float:
+    """For a whole stack, on an H100."""
+    step = GPU_SECONDS_PER_STEP + GPU_SECONDS_PER_ACTIVATION * stack * _activations(run, dataset)
     return run.steps * ALGORITHMS[run.algorithm].passes * step
 
 
@@ -56,9 +65,17 @@ def data_bytes(dataset: Dataset) -> int:
     return sum(domain.train.signal.nbytes for domain in dataset.domains.values())
 
 
+def _compiles_quickly(run: Run, dataset: Dataset) -> bool:
+    """The LSTM is unrolled, so compiling takes longer with every patch."""
+    return dataset.length // run.backbone_settings.get("patch", dataset.length) <= 16
+
+
 def worth_compiling(run: Run, dataset: Dataset) -> bool:
     """Decided by the run alone, never by its grid: compiled code rounds differently, and training amplifies that."""
-    patches = dataset.length // run.backbone_settings.get("patch", dataset.length)
     activations = _activations(run, dataset)
     long_enough = (run.steps >= 1000 and activations >= 1e6) or run.steps * activations >= 1e10
-    return long_enough and patches <= 16  # the LSTM is unrolled, so compiling takes longer with every patch
+    return long_enough and _compiles_quickly(run, dataset)
+
+
+def worth_compiling_on_gpu(run: Run, dataset: Dataset, stack: int) -> bool:
+    return gpu_seconds(run, dataset, stack) >= 5 and _compiles_quickly(run, dataset)

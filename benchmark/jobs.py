@@ -12,7 +12,7 @@ from seabench.batches import Examples, Unlabelled
 from seabench.datasets.domain import Dataset
 from seabench.datasets.scaling import Scaler
 from seabench.evaluation import Diverged, evaluate, predictions, sensor_discrepancy, training_windows
-from seabench.machine import tuned
+from seabench.machine import device_name, tuned
 from seabench.model import Labels, Model, build_algorithm
 from seabench.runs import Run
 from seabench.trainer import Log, Trainer
@@ -56,7 +56,7 @@ def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, E
     """A run's initial model, and what it may train on. This is where the target's labels are left behind."""
     source = training_windows(run, dataset, labelled_domains(run)).labelled()
     labels = Labels.of(source.labels, dataset.task, clip=dataset.remaining_life)
-    algorithm = build_algorithm(run, len(dataset.sensors), dataset.length, labels).to(device)
+    algorithm = build_algorithm(run, len(dataset.sensors), dataset.length, labels).to(device, non_blocking=True)
     target = Unlabelled.of(training_windows(run, dataset, (run.target,))) if algorithm.uses_target else None
     model = Model(algorithm, run, labels, dataset.sensors, dataset.classes, _scalers(run, dataset), dataset.layout)
     return model, Examples(Unlabelled.of(source), labels.encode(source.labels), target)
@@ -65,7 +65,7 @@ def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, E
 def train(
     runs: Sequence[Run], dataset: Dataset, device: str = "cpu", compiled: bool = False
 ) -> list[tuple[Model, Log]]:
-    with tuned():
+    with tuned(device):
         models, examples = zip(*(untrained(run, dataset, device) for run in runs))
         trainer = Trainer(
             [model.algorithm for model in models],
@@ -75,7 +75,8 @@ def train(
             weight_decay=runs[0].training["weight_decay"],
             device=device,
         )
-        return list(zip(models, trainer.train(compiled)))
+        # A plug-in may keep state in Python, which a replay would freeze.
+        return list(zip(models, trainer.train(compiled, replay=device != "cpu" and not runs[0].code)))
 
 
 def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
@@ -89,6 +90,7 @@ def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
     except Diverged as error:
         return failed(run, str(error))
     summary |= {"status": "ok", "train_seconds": round(log.seconds, 4), "compiled": job.compiled and compiler_works()}
+    summary |= {"device": device_name(job.device), "stack": len(job.trainings)}
     detail |= {"curves": dict(log.curves), "gradients": dict(log.gradients)}
     if "sensors" in BACKBONES[run.backbone].provides and log.curves and run.seed == 0 and run.split == "test":
         detail["discrepancy"] = sensor_discrepancy(model, dataset)
@@ -101,7 +103,7 @@ def perform(job: Job, dataset: Dataset) -> list[Result]:
     """An error fails the runs that met it, and no others."""
     try:
         plugins.load_sources(job.plugins)
-        with tuned():
+        with tuned(job.device):
             trained = train([runs[0] for runs in job.trainings], dataset, job.device, job.compiled)
             return [
                 _result(replace(model, run=run, scalers=_scalers(run, dataset)), log, job, dataset)

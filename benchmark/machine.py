@@ -25,6 +25,10 @@ def check_device(name: str) -> None:
         raise UsageError(f"Device {name!r} is not available. Choose from: {', '.join(valid)}.")
 
 
+def device_name(device: str) -> str:
+    return device if device == "cpu" else torch.cuda.get_device_name(device)
+
+
 def keep_compiled_code() -> None:
     """Call this before PyTorch imports its compiler, which otherwise settles on the temporary folder."""
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder() / "compiled"))
@@ -65,7 +69,16 @@ def onednn_is_exact() -> bool:
 
 
 @contextmanager
-def tuned() -> Iterator[None]:
+def _on(device: str) -> Iterator[None]:
+    if device == "cpu":
+        yield
+        return
+    with torch.cuda.device(device), torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
+        yield
+
+
+@contextmanager
+def tuned(device: str = "cpu") -> Iterator[None]:
     """One thread, so that a result does not depend on the number of cores, and the fastest exact arithmetic."""
     with _one_at_a_time:
         _prepare_process()
@@ -73,7 +86,7 @@ def tuned() -> Iterator[None]:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         try:
-            with _precision("bf16" if onednn_is_exact() else "ieee"), torch.random.fork_rng(devices=[]):
+            with _precision("bf16" if onednn_is_exact() else "ieee"), torch.random.fork_rng(devices=[]), _on(device):
                 yield
         finally:
             torch.set_flush_denormal(False)

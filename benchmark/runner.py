@@ -126,8 +126,12 @@ class Runner:
                 self.say("The scheduler has no workers yet. Training starts when one joins.")
         else:
             workers = scheduling.worker_count(jobs, dataset, how) if portable else 1
-        seconds = sum(scheduling.seconds(job, dataset) for job in jobs) / max(1, workers)
-        self.say(f"{counts}. Estimate: {duration(seconds)} on {workers} CPU worker{'s' * (workers > 1)}.")
+        seconds = sum(scheduling.seconds(job, dataset) for job in jobs)
+        plural = "s" * (workers > 1)
+        if how.device == "cpu" or self._client:
+            seconds /= max(1, workers)
+        where = f"{workers} CPU worker{plural}" if how.device == "cpu" else f"a fast GPU, with {workers} worker{plural}"
+        self.say(f"{counts}. Estimate: {duration(seconds)} on {where}.")
         if seconds > 3600 and plan.request.profile == "paper":
             self.say("For a first look, add --profile quick. An interrupted grid resumes where it stopped.")
         if not (how.scheduler or scheduling.has_compiler()) and scheduling.wants_compiling(missing[0], dataset, how):

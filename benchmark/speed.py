@@ -14,21 +14,23 @@ from typing import Any
 
 import loky
 import numpy as np
+import torch
 
 from seabench import api, costs, evaluation, jobs, scheduling, tracking
 from seabench.algorithms import ALGORITHMS
 from seabench.datasets.domain import Dataset, build_domain
 from seabench.datasets.windows import cut
 from seabench.errors import UsageError
+from seabench.machine import check_device, device_name
 from seabench.plan import Plan
+from seabench.replay import WARM_UP
 from seabench.reporting import formats
 from seabench.reporting.formats import Cell, Table
-from seabench.request import Request
+from seabench.request import PROFILES, Request
 from seabench.store import Record, Store, provenance
 
 SHAPES = {"cmapss": (14, 60, 10), "dsads": (45, 125, 25), "opportunity": (110, 128, 16)}
 """Sensors, window and patch."""
-ROUNDS = 3
 Timing = tuple[str, float]
 
 
@@ -44,52 +46,60 @@ def _random_plan(shape: str, algos: Sequence[str], steps: int) -> Plan:
     return Plan(Request(algos, scenarios=["1:2"], seeds=1, steps=steps), dataset)
 
 
-def _step_milliseconds(shape: str, name: str, seconds: float, compiled: bool) -> float:
+def _step_milliseconds(shape: str, name: str, seconds: float, device: str, compiled: bool) -> float:
+    """Per run. On a GPU the runs train as a stack of the default size."""
     plan = _random_plan(shape, [name], 1)
-    [run] = plan.runs()
-    run = replace(run, steps=max(12, round(seconds / costs.seconds(run, plan.dataset))))
-    [(model, log)] = jobs.train([run], plan.dataset, compiled=compiled)
-    untimed = len(model.algorithm.stages()) * compiled  # each stage's first step compiles
-    return 1000 * log.seconds / (run.steps - untimed)
+    [run], dataset = plan.runs(), plan.dataset
+    if device == "cpu":
+        stack, estimate, untimed = 1, costs.seconds(run, dataset), int(compiled)
+    else:
+        stack = scheduling.stack_size(run, dataset, torch.cuda.mem_get_info(device)[0])
+        estimate, untimed = costs.gpu_seconds(run, dataset, stack), WARM_UP + 1
+    steps = max(24, round(seconds / estimate))
+    runs = [replace(run, steps=steps, seed=index % PROFILES["paper"].seeds) for index in range(stack)]
+    model, log = jobs.train(runs, dataset, device, compiled)[0]
+    return 1000 * log.seconds / (steps - untimed * len(model.algorithm.stages()))
 
 
-def _yardstick_milliseconds(script: str, shape: str, seconds: float) -> float:
-    steps = max(4, round(seconds * 1000 / {"cmapss": 20, "dsads": 60, "opportunity": 600}[shape]))
-    done = subprocess.run([sys.executable, script, shape, "--steps", str(steps)], capture_output=True, text=True)
+def _yardstick_milliseconds(script: str, shape: str, seconds: float, device: str) -> float:
+    estimate = {"cmapss": 20, "dsads": 60, "opportunity": 600}[shape] if device == "cpu" else 5
+    options = [shape, "--steps", str(max(4, round(seconds * 1000 / estimate))), "--device", device]
+    done = subprocess.run([sys.executable, script, *options], capture_output=True, text=True)
     try:
         return float(done.stdout)
     except ValueError:
-        raise UsageError(
-            f"`{script} {shape} --steps {steps}` must print milliseconds per step. {done.stderr[-300:]}"
-        ) from None
+        message = f"`{script} {' '.join(options)}` must print milliseconds per step. {done.stderr[-300:]}"
+        raise UsageError(message) from None
 
 
-def _steps(shapes: Sequence[str], algos: Sequence[str], yardstick: str | None, seconds: float) -> Table:
+def _steps(
+    shapes: Sequence[str], algos: Sequence[str], yardstick: str | None, seconds: float, device: str, rounds: int
+) -> Table:
     compiled = scheduling.has_compiler()
     names = [algorithm.name for algorithm in _random_plan(shapes[0], algos, 1).algorithms]
     names = [name for name in names if name not in ("Boosting", "Target")]  # no steps; the same steps as Source
+    rows = [(name, name, compiled) for name in names if name != "SEA++"]
+    if "SEA++" in names:
+        rows = [("SEA++", "SEA++", compiled), ("SEA++, not compiled", "SEA++", False), *rows]
     cells: dict[str, list[Cell]] = {}
     for shape in shapes:
         times: dict[str, list[float]] = {}
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             if yardstick:
-                times.setdefault("yardstick", []).append(_yardstick_milliseconds(yardstick, shape, seconds))
-            for name in sorted(names, key=lambda name: name != "SEA++"):
-                times.setdefault(name, []).append(_step_milliseconds(shape, name, seconds, compiled))
-                if name == "SEA++":
-                    times.setdefault("SEA++, not compiled", []).append(_step_milliseconds(shape, name, seconds, False))
+                times.setdefault("yardstick", []).append(_yardstick_milliseconds(yardstick, shape, seconds, device))
+            for title, name, mode in rows:
+                times.setdefault(title, []).append(_step_milliseconds(shape, name, seconds, device, mode))
         medians = {name: statistics.median(own) for name, own in times.items()}
         for name, median in medians.items():
-            ratio = f"{medians['yardstick'] / median:.2f}" if yardstick else "-"
-            cells.setdefault(name, [Cell(name)]).extend([Cell(f"{median:.2f}"), Cell(ratio)])
+            ratio = f"{medians['yardstick'] / median:.2f}" if yardstick else ""
+            cells.setdefault(name, [Cell(name)]).extend([Cell(f"{median:.3g}"), Cell(ratio)])
     header = ["Method", *(title for shape in shapes for title in (f"{shape} ms", f"{shape} ratio"))]
-    notes = f"The median of {ROUNDS} alternating rounds. A ratio is the yardstick's time for SEA++ over this row's."
-    return Table("A training step on one core", _machine(), header, list(cells.values()), notes)
+    notes = f"Medians; alternating rounds: {rounds}. A ratio is the yardstick's time for SEA++ over this row's."
+    title = "A training step on one core" if device == "cpu" else f"A step of one run on {device_name(device)}"
+    return Table(title, _machine(), header, list(cells.values()), notes)
 
 
 def _machine() -> str:
-    import torch
-
     versions = provenance()
     vectors = torch.backends.cpu.get_cpu_capability()
     return (
@@ -191,15 +201,20 @@ def benchmark(
     shapes: Sequence[str] = tuple(SHAPES),
     parts: Sequence[str] = ("steps", "waits", "cores"),
     seconds: float = 1.0,
+    rounds: int = 3,
+    device: str = "cpu",
     data_dir: str | None = None,
     out: str | None = None,
 ) -> None:
+    check_device(device)
+    if rounds < 1:
+        raise UsageError(f"--rounds must be at least 1, not {rounds}.")
     if yardstick and not Path(yardstick).is_file():
         raise UsageError(f"There is no file {yardstick}.")
     timers: dict[str, Any] = {"waits": _waits, "cores": _cores}
     for part in parts:
         if part == "steps":
-            table = _steps(shapes, algos, yardstick, seconds)
+            table = _steps(shapes, algos, yardstick, seconds, device, rounds)
         else:
             with tempfile.TemporaryDirectory() as scratch:
                 try:
@@ -209,4 +224,5 @@ def benchmark(
             table = Table(part.capitalize(), _machine().partition("; ")[2], ["What", "Seconds"], rows)
         print(formats.terminal(table), end="\n\n", flush=True)
         if out:
-            Store(out).write(f"{part}.md", formats.markdown([table]))
+            name = "gpu" if part == "steps" and device != "cpu" else part
+            Store(out).write(f"{name}.md", formats.markdown([table]))

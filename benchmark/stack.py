@@ -1,6 +1,7 @@
 """Several runs of one method, called as one: their weights are stacked, and the method's code is mapped over them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -41,6 +42,20 @@ class Stack:
     def leaves(self, parameters: Iterable[Tensor]) -> list[Tensor]:
         """What to differentiate and optimise in place of these parameters of the first member."""
         return [self._stacked.get(id(parameter), parameter) for parameter in parameters if parameter.requires_grad]
+
+    @contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """Calls made inside leave no trace in the buffers or the random streams."""
+        state = list(self._state.values()) or [*self._caller.parameters(), *self._caller.buffers()]
+        saved = [(tensor, tensor.clone()) for tensor in state if not tensor.requires_grad]
+        generators = self.generators
+        self.generators = [torch.Generator(generators[0].device).manual_seed(0)] * len(generators)
+        try:
+            yield
+        finally:
+            self.generators = generators
+            for tensor, before in saved:
+                tensor.copy_(before)
 
     def call(self, function: Callable[[Batch], Tensor | None], batch: Batch) -> Tensor:
         """Apply a function of the first member to every run. Windows, labels and results have runs on axis 0."""

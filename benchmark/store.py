@@ -65,7 +65,7 @@ class Record(NamedTuple):
             "backbone": run.backbone,
             "changed": pairs(summary["changed"]),
             "settings": pairs(shared | run.settings),
-            **{name: summary.get(name, "") for name in ("caveat", "error", "model", "predictions")},
+            **{name: summary.get(name, "") for name in ("device", "caveat", "error", "model", "predictions")},
             "id": self.id,
         }
 

@@ -29,6 +29,7 @@ from seabench.store import FORMAT, Record, Store, csv_text, pairs, slug
 WEIGHTS = [0.001, 0.01, 0.1, 1, 10]
 PAPER_SWEEPS = ("lambda_sca", "lambda_sfa", "heads", "patch")
 MAX_TRIALS = 10_000
+LARGEST_ROUND = 8
 
 
 def paper_values(key: str, plan: Plan) -> list[Any]:
@@ -103,6 +104,11 @@ def _record_sweep(plan: Plan, runner: Runner, key: str, grid: dict[Any, list[Run
     runner.say(f"{algorithm}, mean {metric} by {key}: {', '.join(means)}")
 
 
+def _round_size(trials: int) -> int:
+    """A round's trials are drawn together, so that they can fill many cores or a stack."""
+    return min(LARGEST_ROUND, max(1, trials // 3))
+
+
 class _Search:
     """One method's study. Its first trial is the declared defaults."""
 
@@ -113,7 +119,7 @@ class _Search:
         self.ranges = {
             key: span for key, span in declared.items() if key in open_settings(algorithm) and key not in pinned
         }
-        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=min(10, max(3, trials // 3)))
+        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
         self.study = _new_study(algorithm.name, "minimize", sampler)
         defaults = method_settings(algorithm, "", plan.dataset.task, {})
         self.study.enqueue_trial({key: defaults[key] for key in self.ranges})
@@ -124,7 +130,7 @@ class _Search:
             if self.algorithm.Settings.model_fields[key].annotation is int:
                 value: float = trial.suggest_int(key, int(low), int(high), log=True)
             else:
-                value = float(f"{trial.suggest_float(key, low, high, log=True):.2g}")
+                value = float(f"{trial.suggest_float(key, low, high, log=True):.3g}")
             settings[f"{self.algorithm.name}.{key}"] = value
         trial.set_user_attr("settings", settings)
         return trial, settings
@@ -147,9 +153,10 @@ def tune(plan: Plan, runner: Runner, trials: int, rule: str) -> list[Record]:
         raise UsageError("None of these methods has a setting to tune. Ablations take SEA++'s settings.")
 
     records: dict[str, Record] = {}
-    for number in range(trials):
-        runner.say(f"Trial {number + 1} of {trials}")
-        asked = [(search, *search.ask()) for search in searches]
+    for done in range(0, trials, _round_size(trials)):
+        count = min(_round_size(trials), trials - done)
+        runner.say(f"Up to trial {done + count} of {trials}")
+        asked = [(search, *search.ask()) for search in searches for _ in range(count)]
         runs = [plan.with_settings(settings).runs([search.algorithm], tuning=True) for search, _, settings in asked]
         records |= runner.complete(plan, [run for own in runs for run in own], listed=())
         if runner.how.dry_run:

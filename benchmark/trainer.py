@@ -1,9 +1,8 @@
 """The one training loop."""
 
-import copy
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
@@ -15,6 +14,7 @@ from torch import Tensor, nn
 from seabench.algorithms import Algorithm, Batch, Stage, TrainingData, Update
 from seabench.backbones.compiling import compiling
 from seabench.batches import Batches, Examples, chunks
+from seabench.replay import WARM_UP, Replayed
 from seabench.stack import Stack
 
 CURVE_POINTS = 40
@@ -75,19 +75,18 @@ class Step:
         return values.detach()
 
 
-def gradient_norms(algorithm: Algorithm, stage_index: int, batch: Batch) -> dict[str, float]:
-    """How hard each weighted term pulls on the encoder. It works on a copy, so training is not disturbed."""
-    twin = copy.deepcopy(algorithm)
-    stack = Stack([twin], [torch.Generator(batch.windows.device).manual_seed(0)])
-    stage, encoder, norms = twin.stages()[stage_index], list(twin.encoder.parameters()), {}
-    for update in stage.updates:
-        step = Step(stack, stage, update)
-        with compiling(False):
+def gradient_norms(steps: Sequence[Step], batch: Batch) -> dict[str, list[float]]:
+    """How hard each weighted term pulls on each run's encoder."""
+    stack, norms = steps[0].stack, {}
+    encoder = stack.leaves(stack.members[0].encoder.parameters())
+    with stack.undisturbed(), compiling(False):
+        for step in steps:
             values, weights = step.terms(batch)
-        for name, term in zip(step.names, (values * weights)[0]):
-            gradients = torch.autograd.grad(term, encoder, retain_graph=True, allow_unused=True)
-            if norm := sum(float(gradient.double().square().sum()) for gradient in gradients if gradient is not None):
-                norms[name] = norm**0.5
+            for name, term in zip(step.names, (values * weights).sum(0)):
+                gradients = torch.autograd.grad(term, encoder, retain_graph=True, materialize_grads=True)
+                pulls = torch.cat([gradient.reshape(len(values), -1) for gradient in gradients], 1).double().norm(dim=1)
+                if pulls.any():
+                    norms[name] = pulls.tolist()
     return norms
 
 
@@ -111,16 +110,19 @@ class Trainer:
         self.logs = [Log() for _ in members]
         self.seconds = 0.0
 
-    def train(self, compiled: bool = False) -> list[Log]:
+    def train(self, compiled: bool = False, replay: bool = False) -> list[Log]:
+        """`replay` runs the steps as CUDA graphs."""
         self._call_hook("prepare")
         # Not the plain seed, whose stream drew the initial weights.
-        generators = [torch.Generator(self.device).manual_seed(seed ^ 0x5EA5EED) for seed in self.seeds]
-        stack = Stack([member.train() for member in self.members], generators)
+        generators = {seed: torch.Generator(self.device).manual_seed(seed ^ 0x5EA5EED) for seed in self.seeds}
+        stack = Stack([member.train() for member in self.members], [generators[seed] for seed in self.seeds])
         shares = list(accumulate((stage.share for stage in self.members[0].stages()), initial=0.0))
-        with compiling(compiled):
+        with compiling(compiled, stacked=len(self.members) > 1):
             for index in range(len(shares) - 1):
                 first, end = (round(self.steps * share / shares[-1]) for share in shares[index : index + 2])
-                self._run_stage(stack, index, range(first, end), skip_first_time=compiled)
+                self._run_stage(
+                    stack, index, range(first, end), replay, untimed=WARM_UP + 1 if replay else int(compiled)
+                )
         self._call_hook("finish")
         for log in self.logs:
             log.seconds = self.seconds / len(self.logs)
@@ -130,14 +132,17 @@ class Trainer:
         started = time.perf_counter()
         for member, (source, labels, target), log, seed in zip(self.members, self.examples, self.logs, self.seeds):
             windows = partial(chunks, target, self.device) if target else lambda: iter(())
-            data = TrainingData(partial(chunks, source, self.device), labels.to(self.device), windows)
+            data = TrainingData(
+                partial(chunks, source, self.device), labels.to(self.device, non_blocking=True), windows
+            )
             if not log.error:
                 torch.default_generator.manual_seed(seed)
                 with torch.no_grad():
                     getattr(member.eval(), name)(data)
         self.seconds += time.perf_counter() - started
 
-    def _run_stage(self, stack: Stack, index: int, steps: range, skip_first_time: bool) -> None:
+    def _run_stage(self, stack: Stack, index: int, steps: range, replay: bool, untimed: int) -> None:
+        """The first `untimed` steps compile or record."""
         for member in self.members:
             if begin := member.stages()[index].begin:
                 begin()
@@ -150,10 +155,18 @@ class Trainer:
             }
             for part in stage.parts
         ]
-        optimiser = torch.optim.Adam(groups, weight_decay=self.weight_decay, fused=True)
+        optimiser = torch.optim.Adam(groups, weight_decay=self.weight_decay, fused=True, capturable=replay)
         updates = [Step(stack, stage, update) for update in stage.updates]
         interval = min(LONGEST_INTERVAL, max(5, self.steps // CURVE_POINTS))
 
+        def step(batch: Batch) -> Tensor:
+            values = torch.cat([update(batch, optimiser) for update in updates], -1)
+            if stage.after_step:
+                with torch.no_grad():
+                    stack.call(stage.after_step, batch)
+            return values
+
+        advance: Callable[[Batch], Tensor] = Replayed(step, stack.generators) if replay else step
         for part in (steps[start : start + interval] for start in range(0, len(steps), interval)):
             if all(log.error for log in self.logs):
                 return
@@ -161,17 +174,14 @@ class Trainer:
             numbers = torch.arange(part.start, part.stop, device=self.device)
             for (windows, labels), number, progress in zip(self.batches.take(len(part)), numbers, numbers / self.steps):
                 batch = Batch(windows, labels, number, progress)
-                history.append([update(batch, optimiser) for update in updates])
-                if stage.after_step:
-                    with torch.no_grad():
-                        stack.call(stage.after_step, batch)
-                if skip_first_time:  # that step compiled
-                    started, skip_first_time = time.perf_counter(), False
-            values = torch.cat([torch.stack(each) for each in zip(*history)], -1).cpu().numpy()
+                history.append(advance(batch))
+                if untimed:
+                    started, untimed = time.perf_counter(), untimed - 1
+            values = torch.stack(history).cpu().numpy()
             self.seconds += time.perf_counter() - started
             self._record(part, [name for update in updates for name in update.names], values)
             if steps[len(steps) // 2] in part or steps[-1] in part:
-                self._record_gradients(index, part.stop, batch)
+                self._record_gradients(part.stop, gradient_norms(updates, batch))
 
     def _record(self, steps: range, names: list[str], values: np.ndarray) -> None:
         for log, own in zip(self.logs, values.swapaxes(0, 1)):
@@ -184,10 +194,8 @@ class Trainer:
             for name, mean in dict(zip(names, own.mean(0, dtype=float))).items():
                 log.curves[name].append((steps.stop, float(f"{mean:.5g}")))
 
-    def _record_gradients(self, stage_index: int, step: int, batch: Batch) -> None:
-        for index, (member, log) in enumerate(zip(self.members, self.logs)):
-            if not log.error:
-                own = batch._replace(windows=batch.windows[index, None], labels=batch.labels[index, None])
-                for name, norm in gradient_norms(member, stage_index, own).items():
-                    if np.isfinite(norm):
-                        log.gradients[name].append((step, float(f"{norm:.4g}")))
+    def _record_gradients(self, step: int, norms: dict[str, list[float]]) -> None:
+        for name, each in norms.items():
+            for log, norm in zip(self.logs, each):
+                if norm and np.isfinite(norm) and not log.error:
+                    log.gradients[name].append((step, float(f"{norm:.4g}")))

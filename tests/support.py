@@ -14,7 +14,7 @@ from seabench.algorithms import ALGORITHMS, Batch, Problem
 from seabench.algorithms.settings import task_defaults
 from seabench.backbones import BACKBONES
 from seabench.batches import Examples, Unlabelled
-from seabench.plan import Plan
+from seabench.plan import Plan, objection
 from seabench.request import Request
 from seabench.trainer import Trainer
 
@@ -22,6 +22,15 @@ ROOT = Path(__file__).parents[1]
 N, SENSORS, LENGTH, CLASSES = 12, 3, 16, 3
 SMALL = {"patch": 4, "hidden": 6, "features": 16, "channels": 4, "queue": 30, "batch_size": N}
 SEABENCH = [sys.executable, "-m", "seabench"]
+METHODS = [algorithm for algorithm in ALGORITHMS if algorithm.__module__.startswith("seabench.")]
+CASES = [
+    (algorithm.name, task, backbone.name)
+    for algorithm in METHODS
+    for task in algorithm.tasks
+    for backbone in BACKBONES
+    if not objection(algorithm, backbone, task)
+]
+ONE_BACKBONE = list({(name, task): (name, task, backbone) for name, task, backbone in reversed(CASES)}.values())
 
 
 def known(model, values):

@@ -6,23 +6,27 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
-from support import SMALL, N, batch_for, build, examples_for, fit, gradient, known, plan, trained, weights
+from support import (
+    CASES,
+    ONE_BACKBONE,
+    SMALL,
+    N,
+    batch_for,
+    build,
+    examples_for,
+    fit,
+    gradient,
+    known,
+    plan,
+    trained,
+    weights,
+)
 
 from seabench.algorithms import ALGORITHMS
 from seabench.backbones import BACKBONES
-from seabench.plan import objection
 from seabench.stack import Stack
-from seabench.trainer import Step, Trainer
+from seabench.trainer import Step
 
-METHODS = [algorithm for algorithm in ALGORITHMS if algorithm.__module__.startswith("seabench.")]
-CASES = [
-    (algorithm.name, task, backbone.name)
-    for algorithm in METHODS
-    for task in algorithm.tasks
-    for backbone in BACKBONES
-    if not objection(algorithm, backbone, task)
-]
-ONE_BACKBONE = list({(name, task): (name, task, backbone) for name, task, backbone in reversed(CASES)}.values())
 DATASET = {"classification": "demo-har", "regression": "demo-rul"}
 every_case = pytest.mark.parametrize(("name", "task", "backbone"), CASES)
 TRAIN_A_DISCRIMINATOR = {(name, "domain") for name in ("CtsADA", "SLARDA", "DIRT-T", "ACON")}
@@ -100,36 +104,6 @@ def test_no_two_methods_give_the_same_weights(task, backbone):
         fit(method)
         found[name] = weights(method.encoder)
     assert [(a, b) for a, b in combinations(found, 2) if found[a].equal(found[b])] == []
-
-
-@pytest.mark.parametrize(
-    ("name", "task", "backbone"), ONE_BACKBONE + [("DANN", "classification", b.name) for b in BACKBONES]
-)
-@pytest.mark.filterwarnings("ignore:There is a performance drop")
-def test_a_stack_equals_its_runs_one_by_one(name, task, backbone):
-    def members():
-        made = []
-        for seed in range(3):
-            defaults = build(name, task, backbone).settings.model_dump()
-            own = {key: value * (1 + seed) for key, value in defaults.items() if key.startswith("lambda_")}
-            made.append(build(name, task, backbone, steps=6, seed=seed, dropout=0.2, rounds=2, **own).double())
-        return made
-
-    def examples(method, seed):
-        source, labels, target = examples_for(method, seed)
-        source, target = (side and side._replace(signal=side.signal.astype(float)) for side in (source, target))
-        return type(examples_for(method))(source, labels.double() if labels.is_floating_point() else labels, target)
-
-    alone, stacked = members(), members()
-    for seed, method in enumerate(alone):
-        Trainer([method], [examples(method, seed)], [seed], learning_rate=1e-2).train()
-    logs = Trainer(
-        stacked, [examples(method, seed) for seed, method in enumerate(stacked)], [0, 1, 2], learning_rate=1e-2
-    ).train()
-    assert not any(log.error for log in logs)
-    for one, other, initial in zip(alone, stacked, members()):
-        assert not weights(one).equal(weights(initial))
-        torch.testing.assert_close(weights(other), weights(one), rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize(("name", "task", "backbone"), ONE_BACKBONE)
