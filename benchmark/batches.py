@@ -10,6 +10,7 @@ from torch import Tensor
 from seabench.datasets.windows import Windows
 
 CHUNK = 128
+SPREAD_WINDOWS = 200
 
 
 class Unlabelled(NamedTuple):
@@ -22,6 +23,11 @@ class Unlabelled(NamedTuple):
     @classmethod
     def of(cls, windows: Windows) -> "Unlabelled":
         return cls(windows.signal, windows.starts, windows.length)
+
+    def spreads(self) -> np.ndarray:
+        """Each sensor's standard deviation, over evenly spaced windows."""
+        starts = self.starts[:: max(1, len(self.starts) // SPREAD_WINDOWS)]
+        return self.signal[starts[:, None] + np.arange(self.length)].std((0, 1), dtype=float).astype(self.signal.dtype)
 
 
 class Examples(NamedTuple):
@@ -51,16 +57,37 @@ class _Shuffled:
         return taken.reshape(steps, batch_size)
 
 
+class _Levels:
+    """A random level for each sensor of each window. Runs of one seed share their draws, as they do their orders."""
+
+    def __init__(self, sides: list[list[Unlabelled]], seeds: Sequence[int], jitter: float, device: str) -> None:
+        distinct = sorted(set(seeds))
+        self.streams = [np.random.default_rng([seed, side, 1]) for seed in distinct for side in range(len(sides[0]))]
+        self.stream_of_run = torch.tensor([distinct.index(seed) for seed in seeds], device=device)
+        sizes = jitter * np.array([[side.spreads() for side in own] for own in sides])
+        self.sizes = torch.from_numpy(sizes)[:, :, None].to(device)
+
+    def take(self, steps: int, batch_size: int) -> Iterator[Tensor]:
+        """(runs, windows, sensors, 1), for each of the next steps."""
+        _, sides, _, sensors = self.sizes.shape
+        draws = np.stack([own.standard_normal((steps, batch_size, sensors), np.float32) for own in self.streams], 1)
+        for step in torch.from_numpy(draws).to(self.sizes.device).unflatten(1, (-1, sides)):
+            yield (step.index_select(0, self.stream_of_run) * self.sizes).flatten(1, 2)[..., None]
+
+
 class Batches:
     """Batches for one or more runs. They depend on the run's seed and data alone, so all methods see the same."""
 
-    def __init__(self, runs: Sequence[Examples], seeds: Sequence[int], batch_size: int, device: str) -> None:
+    def __init__(
+        self, runs: Sequence[Examples], seeds: Sequence[int], batch_size: int, device: str, jitter: float = 0.0
+    ) -> None:
         self.runs, self.batch_size, self.device = runs, batch_size, device
         self.sides = [[side for side in (run.source, run.target) if side is not None] for run in runs]
         self.orders = [
             [_Shuffled(len(side.starts), [seed, index]) for index, side in enumerate(sides)]
             for sides, seed in zip(self.sides, seeds)
         ]
+        self.levels = _Levels(self.sides, seeds, jitter, device) if jitter else None
         signals = {id(side.signal): side.signal for sides in self.sides for side in sides}
         self.offsets = dict(zip(signals, np.cumsum([0, *map(len, signals.values())])))
         bank = torch.cat([torch.from_numpy(signal) for signal in signals.values()]).to(device)
@@ -78,5 +105,7 @@ class Batches:
             )
             labels.append(run.labels[picks[0]])
         all_starts = torch.from_numpy(np.stack(starts, 1)).to(self.device).flatten(1)
+        levels = self.levels.take(steps, self.batch_size) if self.levels else None
         for rows, values in zip(all_starts, torch.stack(labels, 1).to(self.device)):
-            yield self.windows.index_select(0, rows).view(len(self.runs), -1, *self.shape).mT, values
+            windows = self.windows.index_select(0, rows).view(len(self.runs), -1, *self.shape).mT
+            yield windows.add_(next(levels)) if levels else windows, values

@@ -20,6 +20,7 @@ class Training(BaseSettings):
     batch_size: int = Field(50, ge=2, le=65_536, description="windows per domain and step")
     learning_rate: float = Field(1e-3, gt=0, description="Adam's")
     weight_decay: float = Field(0.0, ge=0, description="Adam's")
+    jitter: float = Field(0.0, ge=0, description="random offset per window and sensor, in standard deviations")
     epochs: int = Field(20, ge=1, description="of the source; replaces a profile's number of steps")
 
 

@@ -73,6 +73,7 @@ def train(
             [run.seed for run in runs],
             learning_rate=runs[0].training["learning_rate"],
             weight_decay=runs[0].training["weight_decay"],
+            jitter=runs[0].training["jitter"],
             device=device,
         )
         # A plug-in may keep state in Python, which a replay would freeze.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-NUMERICS = 1
+NUMERICS = 2
 """Part of every identity. Raise it when a change to the code changes results, so that old runs are not reused."""
 
 

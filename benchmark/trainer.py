@@ -101,12 +101,13 @@ class Trainer:
         *,
         learning_rate: float,
         weight_decay: float = 0.0,
+        jitter: float = 0.0,
         device: str = "cpu",
     ) -> None:
         self.members, self.examples, self.device = members, examples, device
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
         self.seeds, self.steps = seeds, members[0].problem.steps
-        self.batches = Batches(examples, seeds, members[0].problem.batch_size, device)
+        self.batches = Batches(examples, seeds, members[0].problem.batch_size, device, jitter)
         self.logs = [Log() for _ in members]
         self.seconds = 0.0
 

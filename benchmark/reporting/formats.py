@@ -127,7 +127,7 @@ def csv(tables: Sequence[Table]) -> str:
     rows = []
     for table in tables:
         for row in table.rows:
-            cells = {name: cell.text for name, cell in zip(table.header, row)}
+            cells = {name: cell.text for name, cell in zip(table.header, row) if cell.text != "-"}
             spreads = {f"{name} sd": cell.spread for name, cell in zip(table.header, row) if cell.spread}
             rows.append(cells | spreads | {"table": table.title, "setup": table.caption})
     names = sorted(

@@ -14,6 +14,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 pytestmark = pytest.mark.filterwarnings("ignore:There is a performance drop")
 SEEDS, STEPS = (0, 1, 0), 16
+TRAINING = {"learning_rate": 1e-2, "jitter": 0.3}
 
 
 @pytest.fixture
@@ -42,14 +43,14 @@ def examples(method, index):
 
 def one_by_one(methods, device):
     return [
-        Trainer([method.to(device)], [examples(method, index)], [seed], learning_rate=1e-2, device=device).train()[0]
+        Trainer([method.to(device)], [examples(method, index)], [seed], device=device, **TRAINING).train()[0]
         for index, (method, seed) in enumerate(zip(methods, SEEDS))
     ]
 
 
 def stacked(methods, device, compiled=False):
     data = [examples(method.to(device), index) for index, method in enumerate(methods)]
-    return Trainer(methods, data, SEEDS, learning_rate=1e-2, device=device).train(compiled, replay=device != "cpu")
+    return Trainer(methods, data, SEEDS, device=device, **TRAINING).train(compiled, replay=device != "cpu")
 
 
 def assert_same(methods, others):

@@ -25,6 +25,23 @@ def test_batches_go_through_each_epoch_and_do_not_depend_on_the_method():
         assert windows[0, 4:].min() >= 100
 
 
+def test_jitter_shifts_whole_sensors_by_their_spread_alike_for_all_methods():
+    random = np.random.default_rng(0)
+    source, target = (
+        Unlabelled(random.normal(0, spreads, (900, 2)).astype("float32"), np.arange(800), 5)
+        for spreads in ([1, 10], [3, 0])
+    )
+
+    def drawn(other, jitter, *parts):
+        batches = Batches([Examples(source, torch.arange(800), other)], [7], 50, "cpu", jitter)
+        return torch.cat([windows for steps in parts for windows, _ in batches.take(steps)])
+
+    shifts = drawn(target, 0.5, 40) - drawn(target, 0, 40)
+    assert shifts.std(-1).max() < 1e-5
+    assert shifts.view(40, 2, 50, 2, 5).std((0, 2, 4)).flatten().tolist() == pytest.approx([0.5, 5, 1.5, 0], rel=0.1)
+    assert drawn(None, 0.5, 15, 25).equal(drawn(target, 0.5, 40)[:, :50])
+
+
 @pytest.mark.skipif(not scheduling.has_compiler(), reason="needs a C++ compiler")
 def test_the_tuned_compiled_step_equals_plain_float64_and_compiles_once():
     exact = build("SEA++", lambda_mean=0.1).double()
