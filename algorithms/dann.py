@@ -17,7 +17,7 @@ class Dann(Algorithm):
     reversal: Tensor
 
     class Settings(BaseSettings):
-        reversal: float = weight(1.0, "scales the reversed gradient, not the discriminator's", regression=0.1)
+        reversal: float = weight(1.0, "scales the reversed gradient, not the discriminator's", regression=0.01)
 
     def build(self) -> None:
         self.discriminator: nn.Module = mlp(self.width, 64, 64, 1)

@@ -62,6 +62,16 @@ def test_bnm():
     assert nuclear_loss(soft_bins(torch.full((5, 1), 0.5))).item() == near(-0.35815)
 
 
+@pytest.mark.parametrize("shape", [(50, 19), (50, 5), (4, 9)])
+@pytest.mark.parametrize("confidence", [0.05, 1, 4])
+def test_the_nuclear_loss_and_its_gradient_equal_the_svds(shape, confidence):
+    probabilities = (confidence * torch.randn(shape)).softmax(1).requires_grad_()
+    found, expected = nuclear_loss(probabilities), -torch.linalg.svdvals(probabilities.double()).mean()
+    assert found.item() == near(expected.item())
+    gradients = (torch.autograd.grad(loss, probabilities) for loss in (found, expected))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
+
+
 def test_lmmd():
     features = tensor([[0.0], [1], [1], [0]])
     assert local_mmd(features, tensor([0, 1]), torch.eye(2)).item() == near(7.12990)
