@@ -43,7 +43,7 @@ class SeaT(SeaPlusPlus):
         lambda_sca: float = weight(0.1, "as in SEA++", regression=0.003)
         lambda_sfa: float = weight(0.03, "as in SEA++", regression=0.001)
         lambda_clusters: float = weight(1.0, "self-training; classification only", regression=0.0)
-        tolerance: float = setting(2.0, "drop sensors whose correlations differ by more", regression=0.15, ge=0)
+        tolerance: float = setting(2.0, "drop sensors whose correlations differ by more", regression=0.25, ge=0)
         perturbation: float = setting(0.3, "of the training windows; 0 also stops their rotation", regression=0.0, ge=0)
         linear_vote: bool = setting(True, "a linear model votes on the clusters too")
         balance: bool = setting(True, "assume that the target has the source's class shares")

@@ -15,11 +15,14 @@ FLOOR = 0.05
 
 
 def correlations(chunks: Iterable[Tensor]) -> Tensor:
-    """Between sensors, over all time steps. A constant sensor correlates with none."""
+    """Between the sensors' levels in a window. A constant sensor correlates with none.
+
+    Noise weakens the correlations of single time steps, and so would hide that a noisy sensor has changed.
+    """
     moments = torch.tensor(0.0, dtype=torch.float64)
     for windows in chunks:
-        steps = torch.nn.functional.pad(windows.mT.flatten(0, 1).double(), (0, 1), value=1.0)
-        moments = moments + steps.T @ steps
+        levels = torch.nn.functional.pad(windows.double().mean(-1), (0, 1), value=1.0)
+        moments = moments + levels.T @ levels
     moments = moments / moments[-1, -1]
     covariances = moments[:-1, :-1] - moments[:-1, -1:] * moments[-1:, :-1]
     spreads = (covariances.diagonal().clamp(min=0) + 1e-9).sqrt()

@@ -10,7 +10,7 @@ def test_correlations_equal_numpys_and_are_zero_for_a_constant_sensor():
     windows = torch.randn(30, 4, 9).cumsum(1) + 3
     windows[:, 3] = 0.1
     found = transfer.correlations(windows.split(7))
-    np.testing.assert_allclose(found[:3, :3], np.corrcoef(windows[:, :3].transpose(0, 1).flatten(1)), atol=1e-6)
+    np.testing.assert_allclose(found[:3, :3], np.corrcoef(windows[:, :3].mean(-1).T), atol=1e-6)
     np.testing.assert_allclose(found[3], 0, atol=1e-5)
 
 
@@ -20,6 +20,15 @@ def test_only_the_sensors_that_changed_are_dropped():
     assert transfer.transferable(*both, 0.1).tolist() == [1, 1, 0, 1, 1, 0, 1]
     assert transfer.transferable(*both, 2).all()
     assert transfer.transferable(*both, 0).sum() == 3
+
+
+def test_noise_neither_hides_a_change_nor_looks_like_one():
+    wear = torch.randn(2, 500, 1, 1) + 0.3 * torch.randn(2, 500, 6, 200)
+    wear[1, :, 4] *= -1
+    wear[:, :, 4] += 8 * torch.randn(2, 500, 200)
+    wear[1, :, 5] += 3 * torch.randn(500, 200)
+    both = [transfer.correlations([side]) for side in wear]
+    assert transfer.transferable(*both, 0.25).tolist() == [1, 1, 1, 1, 0, 1]
 
 
 def test_it_finds_the_consistent_set_where_dropping_the_worst_sensor_would_not():
