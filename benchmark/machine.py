@@ -71,10 +71,11 @@ def onednn_is_exact() -> bool:
 @contextmanager
 def _on(device: str) -> Iterator[None]:
     if device == "cpu":
-        yield
-        return
-    with torch.cuda.device(device), torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
-        yield
+        with _precision("bf16" if onednn_is_exact() else "ieee"):
+            yield
+    else:
+        with torch.cuda.device(device), torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
+            yield
 
 
 @contextmanager
@@ -86,7 +87,7 @@ def tuned(device: str = "cpu") -> Iterator[None]:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         try:
-            with _precision("bf16" if onednn_is_exact() else "ieee"), torch.random.fork_rng(devices=[]), _on(device):
+            with _on(device), torch.random.fork_rng(devices=[]):
                 yield
         finally:
             torch.set_flush_denormal(False)

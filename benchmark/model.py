@@ -76,7 +76,7 @@ class Model:
     def apply(self, function: Callable[[Tensor], Tensor], windows: Windows) -> np.ndarray:
         """`function`'s results on windows that are already scaled."""
         device = next(self.algorithm.eval().parameters()).device
-        with tuned(), torch.no_grad():
+        with tuned(str(device)), torch.no_grad():
             return torch.cat([function(chunk) for chunk in chunks(windows, device)]).cpu().numpy()
 
     def in_users_terms(self, decoded: np.ndarray) -> np.ndarray:

@@ -21,13 +21,14 @@ class Replayed:
     def __init__(self, step: Callable[[Batch], Tensor], generators: Iterable[torch.Generator]) -> None:
         self.step, self.generators = step, set(generators)
         self.calls, self.waits = 0, False
+        self.stream = torch.cuda.Stream()
         self.graph: torch.cuda.CUDAGraph | None = None
 
     def __call__(self, batch: Batch) -> Tensor:
         self.calls += 1
-        if self.calls == WARM_UP:
-            return self._watch(batch)
-        if self.calls < WARM_UP or self.waits:
+        if self.calls <= WARM_UP:
+            return self._warm_up(batch)
+        if self.waits:
             return self.step(batch)
         if self.graph is None:
             self.graph = self._record(batch)
@@ -36,13 +37,16 @@ class Replayed:
         self.graph.replay()
         return self.outputs.clone()
 
-    def _watch(self, batch: Batch) -> Tensor:
-        with warnings.catch_warnings(record=True, action="always") as caught:
+    def _warm_up(self, batch: Batch) -> Tensor:
+        """On the stream that will record, as autograd and cuBLAS keep state per stream."""
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with warnings.catch_warnings(record=True, action="always") as caught, torch.cuda.stream(self.stream):
             torch.cuda.set_sync_debug_mode("warn")
             try:
                 values = self.step(batch)
             finally:
                 torch.cuda.set_sync_debug_mode("default")
+        torch.cuda.current_stream().wait_stream(self.stream)
         self.waits = any("called a synchronizing" in str(warning.message) for warning in caught or ())
         return values
 
@@ -51,6 +55,6 @@ class Replayed:
         for generator in self.generators:
             graph.register_generator_state(generator)
         recorded = Batch(batch.windows.clone(), batch.labels.clone(), batch.step.clone(), batch.progress.clone())
-        with torch.cuda.graph(graph, stream=torch.cuda.Stream(batch.windows.device)):
+        with torch.cuda.graph(graph, stream=self.stream):
             self.inputs, self.outputs = recorded[:-1], self.step(recorded)
         return graph
