@@ -1,4 +1,4 @@
-"""The sensitivity figures, and the report's plots of single runs."""
+"""The overview, the sensitivity figures, and the report's plots of single runs."""
 
 import io
 import math
@@ -13,9 +13,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from seabench.datasets.metrics import METRICS
-from seabench.reporting.blocks import blocks, scenario
-from seabench.reporting.layouts import TITLES, arrow
+from seabench.datasets.metrics import HIGHER_IS_BETTER, METRICS
+from seabench.reporting.blocks import ABLATIONS, Block, blocks, scenario
+from seabench.reporting.layouts import TITLES, arrow, number, printed
 from seabench.store import Record, slug
 
 PAPER_FIGURES = {
@@ -60,6 +60,29 @@ def _panels(
     # Fixed margins, as automatic layout takes longer than the drawing.
     figure.subplots_adjust(0.7 / inches, 0.55 / (tall + top), 1 - 0.15 / inches, tall / (tall + top), 0.3, 0.55)
     return figure, [figure.add_subplot(down, across, index + 1) for index in range(count)]
+
+
+@styled
+def overview(block: Block) -> Figure:
+    """The methods with complete rows, best first."""
+    metric = block.metrics[0]
+    values = [(row, row.values(metric, block.scenarios)) for row in block.rows if row.algorithm not in ABLATIONS]
+    values = [(row, own) for row, own in values if not np.isnan(own).any()]
+    values.sort(key=lambda entry: entry[1].mean(), reverse=metric in HIGHER_IS_BETTER)
+    figure = Figure((8, 1.5 + 0.24 * len(values[:MOST_NAMES])), layout="constrained")
+    axes, names = figure.add_subplot(), []
+    for place, (row, own) in enumerate(values[:MOST_NAMES]):
+        names.append(f"{row.label[:40]}{' (bound)' * (row.algorithm == 'Target')}  {number(own.mean())}")
+        axes.plot(own.mean(1), [place] * len(own), "|", color="0.65", label="a scenario")
+        axes.plot(own.mean(), place, "o", color="C0", label="mean")
+        if theirs := printed(block, row, metric):
+            axes.plot(float(theirs[-1]), place, "D", color="C1", fillstyle="none", label="the paper's mean")
+    axes.set_yticks(range(len(names)), names)
+    axes.invert_yaxis()
+    axes.set(xlabel=TITLES[metric], title=textwrap.fill(block.caption, 85))
+    if marks := {line.get_label(): line for line in axes.lines}:
+        axes.legend(handles=list(marks.values()), loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
 
 
 def _sweep_panel(axes: Axes, study: Mapping[str, Any], records: Mapping[str, Record], metric: str) -> None:

@@ -65,9 +65,9 @@ def comparison(block: Block, rows: Sequence[Row], metric: str, title: str = "") 
     for column, scores in enumerate(np.transpose(means)):
         ranked = [index for index, row in enumerate(rows) if row.algorithm != "Target" and not np.isnan(scores[index])]
         # As printed, so that equal figures get equal marks.
-        printed = sorted({float(cells[index][column].text) for index in ranked}, reverse=metric in HIGHER_IS_BETTER)
+        shown = sorted({float(cells[index][column].text) for index in ranked}, reverse=metric in HIGHER_IS_BETTER)
         for index in ranked if len(ranked) > 1 else ():
-            if (place := printed.index(float(cells[index][column].text))) < 2:
+            if (place := shown.index(float(cells[index][column].text))) < 2:
                 cells[index][column] = cells[index][column]._replace(mark="second" if place else "best")
     return Table(
         f"{title}: {TITLES[metric]}" if title else TITLES[metric],
@@ -103,18 +103,24 @@ def published() -> dict[tuple[str, str, str], dict[str, str]]:
     return {(row["dataset"], row["metric"], row["method"].casefold()): row for row in reversed(rows)}
 
 
+def printed(block: Block, row: Row, metric: str) -> list[str]:
+    """The paper's figures for the block's scenarios, and their mean. Empty unless it has them all."""
+    theirs = {} if block.caveat else published().get((block.dataset, metric, row.algorithm.casefold()), {})
+    texts = [theirs.get("->".join(pair), "") for pair in block.scenarios]
+    if not all(texts):
+        return []
+    return [*texts, theirs["Avg."] if len(texts) == 12 else number(sum(map(float, texts)) / len(texts), metric)]
+
+
 def beside_the_paper(found: Sequence[Block]) -> list[Table]:
     tables = []
-    for block in (block for block in found if block.scenarios and not block.caveat):
+    for block in (block for block in found if block.scenarios):
         for metric in block.metrics:
             ours, rows = comparison(block, block.rows, metric, "Beside the paper"), []
             for row, cells in zip(block.rows, ours.rows):
-                theirs = published().get((block.dataset, metric, row.algorithm.casefold()))
-                if theirs and (figures := [theirs.get("->".join(pair)) for pair in block.scenarios]) and all(figures):
-                    texts = list(map(str, figures))
-                    mean = theirs["Avg."] if len(texts) == 12 else number(sum(map(float, texts)) / len(texts), metric)
+                if texts := printed(block, row, metric):
                     rows.append([Cell(f"{row.label} (ours)"), *(cell._replace(mark="") for cell in cells[1:])])
-                    rows.append(list(map(Cell, [f"{row.algorithm} (paper)", "10", *texts, mean])))
+                    rows.append(list(map(Cell, [f"{row.algorithm} (paper)", "10", *texts])))
             if rows:
                 credit = f"Rows marked (paper) are as printed in {PAPER}: 20 epochs, 10 seeds."
                 errata = " Its mean for SEA is 85.42, though the cells average 85.95." * (metric == "accuracy")

@@ -1,12 +1,12 @@
 """Writes the tables, figures and report of an output folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from seabench.errors import UsageError
 from seabench.reporting import formats, layouts
 from seabench.reporting.blocks import Block, blocks
-from seabench.store import Record, Store
+from seabench.store import Record, Store, slug
 
 FORMS = {"md": formats.markdown, "tex": formats.latex, "csv": formats.csv}
 
@@ -37,6 +37,17 @@ def write_figures(store: Store, records: Mapping[str, Record]) -> list[Path]:
     ]
 
 
+def _write_overviews(store: Store, found: Sequence[Block]) -> list[Path]:
+    """One per data set, of its largest block."""
+    from seabench.reporting import figures
+
+    largest = {block.dataset: block for block in sorted(found, key=lambda block: len(block.records)) if block.scenarios}
+    return [
+        store.write(f"figures/{slug('methods', name)}.png", figures.to_bytes(figures.overview(block)))
+        for name, block in largest.items()
+    ]
+
+
 def write_everything(store: Store, records: Mapping[str, Record], against: str) -> list[Path]:
     from seabench.reporting.page import page
 
@@ -44,6 +55,6 @@ def write_everything(store: Store, records: Mapping[str, Record], against: str) 
     if against != "SEA++" and against.casefold() not in map(str.casefold, names):
         raise UsageError(f"--against {against} has no stored runs. Choose from: {', '.join(sorted(names))}.")
     found = _listed(records.values())
-    tables, drawn = layouts.everything(found, against), write_figures(store, records)
+    tables, drawn = layouts.everything(found, against), _write_overviews(store, found) + write_figures(store, records)
     pictures = {path.stem: path.read_bytes() for path in drawn if path.suffix == ".png"}
     return [*_write(store, tables), *drawn, store.write("report.html", page(store, found, tables, pictures))]

@@ -44,8 +44,8 @@ def _single_runs(store: Store, block: Block) -> Iterator[tuple[str, Figure]]:
         yield "Sensor alignment", figures.discrepancies({k: v for k, v in series.items() if v}, first["sensors"], title)
 
 
-def page(store: Store, found: Sequence[Block], tables: Mapping[str, list[Table]], sweeps: Mapping[str, bytes]) -> str:
-    pictures = {"Sensitivity": list(sweeps.items())} if sweeps else {}
+def page(store: Store, found: Sequence[Block], tables: Mapping[str, list[Table]], drawn: Mapping[str, bytes]) -> str:
+    pictures = {"Figures": list(drawn.items())} if drawn else {}
     for block in sorted(found, key=lambda block: -len(block.records))[:MOST_BLOCKS]:
         for section, figure in _single_runs(store, block):
             pictures.setdefault(section, []).append((figure.get_suptitle(), figures.to_bytes(figure)))

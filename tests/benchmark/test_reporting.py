@@ -9,7 +9,7 @@ import pytest
 from support import command, plan, sensor_table
 
 import seabench
-from seabench.reporting import formats, layouts, significance
+from seabench.reporting import figures, formats, layouts, significance
 from seabench.reporting.blocks import blocks
 from seabench.store import Record
 
@@ -92,6 +92,14 @@ def test_the_papers_figures_stand_beside_ours_and_only_for_its_data(record):
     assert layouts.published()["opportunity", "accuracy", "sea++"]["Avg."] == "88.31"
 
 
+def test_the_overview_ranks_complete_rows_and_marks_the_papers_mean(record):
+    cells = {"Source": (30, 20), "CoDATS": (10, 14), "DANN": (5, None)}
+    runs = [record(name, "3", *cell, dataset="cmapss") for name, own in cells.items() for cell in enumerate(own)]
+    [axes] = figures.overview(*blocks(runs)).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["CoDATS  12.00", "Source  25.00"]
+    assert [line.get_xdata()[0] for line in axes.lines if "paper" in line.get_label()] == [26.67, 35.28]
+
+
 def test_statistics_against_closed_forms():
     assert significance.holm([0.01, 0.04, 0.03, 0.5]).tolist() == pytest.approx([0.04, 0.09, 0.09, 0.5])
     assert significance.interval(np.array([1.0, 3])) == pytest.approx((2 - 12.7062, 2 + 12.7062), abs=1e-4)
@@ -135,7 +143,7 @@ def test_users_text_stays_text(hostile):
     page = (hostile / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert not re.search("<script|<b>|(src|href)=.(?!data:|#)", page)
-    assert page.count("data:image/png") == 3
+    assert page.count("data:image/png") == 4
     assert "<script" not in (hostile / "tables" / "table2.md").read_text()
     for path in (hostile / "runs.csv", hostile / "tables" / "table2.csv"):
         cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
