@@ -33,7 +33,6 @@ def _compile(function: Callable[P, R]) -> Callable[P, R]:
     # One process may meet many shapes and variants; past the limit PyTorch would silently run eagerly.
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 4096
     warnings.filterwarnings("ignore", category=FutureWarning, module="torch._inductor")  # about its own code
-    warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")  # they round to ten bits
     return torch.compile(function, dynamic=False, options=_OPTIONS)
 
 

@@ -73,9 +73,15 @@ def _on(device: str) -> Iterator[None]:
     if device == "cpu":
         with _precision("bf16" if onednn_is_exact() else "ieee"):
             yield
-    else:
-        with torch.cuda.device(device), torch.backends.cudnn.flags(True, deterministic=True, allow_tf32=False):
+        return
+    # Products round their inputs to TensorFloat-32, which takes a third off a step. Sums and weights stay float32.
+    products = torch.backends.cuda.matmul
+    before, products.allow_tf32 = products.allow_tf32, True
+    try:
+        with torch.cuda.device(device), torch.backends.cudnn.flags(True, deterministic=True):
             yield
+    finally:
+        products.allow_tf32 = before
 
 
 @contextmanager
