@@ -53,7 +53,8 @@ class Raincoat(Algorithm):
     def joint(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         real, imaginary = (part.contiguous() for part in self.mixer(windows.cos()))
         phase = torch.atan2(imaginary, real + 1e-6)  # the offset keeps the gradient finite at the origin
-        frequency = self.frequency(torch.cat([amplitude(real, imaginary), phase], -1))[:, 0]
+        with torch.backends.cudnn.flags(enabled=False):  # in a stack, its BatchNorm refuses one channel's layout
+            frequency = self.frequency(torch.cat([amplitude(real, imaginary), phase], -1))[:, 0]
         return unit(torch.cat([frequency, super().embed(windows)], 1)), real, imaginary
 
     def embed(self, windows: Tensor) -> Tensor:
