@@ -32,7 +32,7 @@ def seconds(run: Run, dataset: Dataset) -> float:
 
 
 def gpu_seconds(run: Run, dataset: Dataset, stack: int) -> float:
-    """For a whole stack, on an H100."""
+    """For a whole stack, on an H200; good to a factor of about two."""
     step = GPU_SECONDS_PER_STEP + GPU_SECONDS_PER_ACTIVATION * stack * _activations(run, dataset)
     return run.steps * ALGORITHMS[run.algorithm].passes * step
 

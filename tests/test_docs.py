@@ -45,7 +45,7 @@ def test_the_other_commands_parse():
     commands = [line for code in scripts for line in re.findall(r"\bseabench (.*)", code.replace("\\\n", ""))]
     assert len(commands) > 5
     for line in commands:
-        build_parser().parse_args([word for word in shlex.split(line, comments=True) if word != "$@"])
+        build_parser().parse_args([word for word in shlex.split(line, comments=True) if word not in ("$@", "${@:2}")])
 
 
 def test_links_lead_somewhere():

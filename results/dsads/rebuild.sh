@@ -1,6 +1,11 @@
 #!/usr/bin/env bash
-# Resumes from packed.jsonl. Set OUT to an empty folder to train everything again.
+# Resumes from packed.jsonl. Set OUT to an empty folder to train everything again. Options are passed on.
 set -e
 out=${OUT:-$(dirname "$0")}
-seabench run --dataset dsads --profile quick --seeds 1 --algos Source Target Boosting SEA++ SEA-T --out "$out" --no-mlflow "$@"
+seabench run --dataset dsads --profile quick --seeds 1 --algos paper Boosting ablations SEA-T --out "$out" --no-mlflow "$@"
+for without in lambda_clusters=0 linear_vote=false balance=false perturbation=0; do
+    seabench run --dataset dsads --profile quick --seeds 1 --algos SEA-T --set $without --out "$out" --no-mlflow "$@"
+done
+seabench run --dataset dsads --profile quick --seeds 1 --algos Coral SEA++ --set lambda_mean=1 --out "$out" --no-mlflow "$@"
+seabench run --dataset dsads --profile quick --seeds 1 --algos Source SEA++ --set jitter=0 dropout=0 --out "$out" --no-mlflow "$@"
 seabench tables --out "$out" --pack --no-mlflow

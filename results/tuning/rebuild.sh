@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Resumes from packed.jsonl. Set OUT to an empty folder to train everything again.
+# Resumes from packed.jsonl. Set OUT to an empty folder to train everything again. Options are passed on.
 set -e
 out=${OUT:-$(dirname "$0")}
-seabench sweep --tune --select target-validation --trials 4 --profile quick --seeds 1 --dataset cmapss \
-    --algos paper Boosting --set dropout=0.3 --out "$out" --no-mlflow "$@"
-seabench sweep --tune --select target-validation --trials 4 --profile quick --seeds 1 --dataset cmapss \
-    --algos SEA-T --set normalise=zscore dropout=0 --out "$out/sea-t" --no-mlflow "$@"
-seabench tables --out "$out/sea-t" --pack --no-mlflow
-seabench tables --out "$out" --pack --no-mlflow
+study() {
+    seabench sweep --tune --select target-validation --trials 6 --profile quick --seeds 1 --out "$out/$1" --no-mlflow "${@:2}"
+    seabench tables --out "$out/$1" --pack --no-mlflow
+}
+study cmapss --dataset cmapss --algos paper Boosting "$@"
+study cmapss-zscore --dataset cmapss --algos SEA-T --set normalise=zscore "$@"
+study dsads --dataset dsads --algos paper Boosting SEA-T "$@"
+study ucihar --dataset ucihar --algos all "$@"

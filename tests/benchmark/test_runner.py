@@ -9,10 +9,12 @@ import time
 import pandas as pd
 import psutil
 import pytest
+import torch
 from support import SEABENCH, command, plan, process, results, wait_for_runs
 
 import seabench
 from seabench import costs, jobs, scheduling
+from seabench.request import Execution
 from seabench.store import Store
 
 GRID = ["run", "--algos", "Source", "target", "sea++", "DANN", "--dataset", "demo-rul", "--steps", "40", "--seeds", "2"]
@@ -79,7 +81,7 @@ def test_stacks_give_the_serial_results_within_rounding(serial, tmp_path, monkey
 def test_a_stack_is_sized_to_the_memory_and_halved_if_that_was_wrong(tmp_path, monkeypatch):
     made, train = plan(["DANN"]), jobs.train
     [run] = made.runs()
-    free = 2 * (costs.data_bytes(made.dataset) + 7 * costs.step_bytes(run, made.dataset))
+    free = 3 * (costs.data_bytes(made.dataset) + 7 * costs.step_bytes(run, made.dataset))
     assert [scheduling.stack_size(run, made.dataset, size) for size in (0, free)] == [1, 7]
 
     def at_most_two(runs, *rest):
@@ -90,6 +92,17 @@ def test_a_stack_is_sized_to_the_memory_and_halved_if_that_was_wrong(tmp_path, m
     monkeypatch.setattr(jobs, "train", at_most_two)
     rows = seabench.run("DANN", "demo-har", scenarios="1:2", steps=2, seeds=5, stack=5, out=tmp_path, mlflow=False)
     assert rows.status.tolist() == ["ok"] * 5
+
+
+def test_for_a_gpu_runs_that_differ_in_weights_form_equal_stacks(monkeypatch):
+    made = plan(["DANN", "Boosting"], seeds=5)
+    runs = [run for reversal in (0.1, 0.2) for run in made.with_settings({"reversal": reversal}).runs()]
+    runs = list({run.id: run for run in runs}.values())
+    free = 3 * (costs.data_bytes(made.dataset) + 8 * costs.step_bytes(runs[0], made.dataset))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free, free))
+    work = scheduling.jobs(runs, made.dataset, Execution(device="cuda"))
+    assert sorted((job.device, len(job.trainings)) for job in work) == [("cpu", 1)] * 5 + [("cuda", 5)] * 2
+    assert scheduling.worker_count(work * 1000, made.dataset, Execution(device="cuda")) == 1
 
 
 def test_shards_merge_by_copying(serial, tmp_path, capsys):
