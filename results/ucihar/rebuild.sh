@@ -7,5 +7,4 @@ seabench run --dataset ucihar --profile quick --seeds 1 --algos Source AdaBN --b
 for without in lambda_clusters=0 linear_vote=false balance=false perturbation=0; do
     seabench run --dataset ucihar --profile quick --seeds 1 --algos SEA-T --set $without --out "$out" --no-mlflow "$@"
 done
-seabench run --dataset ucihar --profile quick --algos Source Target SEA++ SEA-T --out "$out" --no-mlflow "$@"
 seabench tables --out "$out" --pack --no-mlflow --against SEA-T
