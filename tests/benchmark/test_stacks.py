@@ -55,7 +55,8 @@ def stacked(methods, device, compiled=False):
 
 def assert_same(methods, others):
     for one, other in zip(methods, others, strict=True):
-        torch.testing.assert_close(weights(one).cpu(), weights(other).cpu(), rtol=1e-4, atol=1e-5)
+        rtol, atol = (1e-4, 1e-5) if weights(one).is_cuda else (1e-5, 1e-6)
+        torch.testing.assert_close(weights(one).cpu(), weights(other).cpu(), rtol=rtol, atol=atol)
 
 
 @every_device
