@@ -65,6 +65,12 @@ def examples_for(algorithm, seed=0):
     return Examples(source, labels_for(algorithm, 60), target if algorithm.uses_target else None)
 
 
+def double_examples(algorithm, seed=0):
+    source, labels, target = examples_for(algorithm, seed)
+    source, target = (side and side._replace(signal=side.signal.astype(float)) for side in (source, target))
+    return Examples(source, labels.double() if labels.is_floating_point() else labels, target)
+
+
 def fit(algorithm, examples=None, learning_rate=1e-3):
     return Trainer([algorithm], [examples or examples_for(algorithm)], [0], learning_rate=learning_rate).train()[0]
 

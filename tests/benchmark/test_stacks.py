@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import ONE_BACKBONE, build, examples_for, results, weights
+from support import ONE_BACKBONE, build, double_examples, results, weights
 
 import seabench
 from seabench import scheduling
@@ -35,21 +35,15 @@ def members(name, task, backbone="gnn-lstm", dropout=0.2):
     ]
 
 
-def examples(method, index):
-    source, labels, target = drawn = examples_for(method, index)
-    source, target = (side and side._replace(signal=side.signal.astype(float)) for side in (source, target))
-    return type(drawn)(source, labels.double() if labels.is_floating_point() else labels, target)
-
-
 def one_by_one(methods, device):
     return [
-        Trainer([method.to(device)], [examples(method, index)], [seed], device=device, **TRAINING).train()[0]
+        Trainer([method.to(device)], [double_examples(method, index)], [seed], device=device, **TRAINING).train()[0]
         for index, (method, seed) in enumerate(zip(methods, SEEDS))
     ]
 
 
 def stacked(methods, device, compiled=False):
-    data = [examples(method.to(device), index) for index, method in enumerate(methods)]
+    data = [double_examples(method.to(device), index) for index, method in enumerate(methods)]
     return Trainer(methods, data, SEEDS, device=device, **TRAINING).train(compiled, replay=device != "cpu")
 
 
@@ -101,7 +95,7 @@ def test_a_step_that_waits_for_the_gpu_is_not_replayed(replays):
     method, seen = build("Coral").double().cuda(), []
     losses = method.losses
     method.losses = lambda batch: seen.append(batch.step.item()) or losses(batch)
-    Trainer([method], [examples(method, 0)], [0], learning_rate=1e-2, device="cuda").train(replay=True)
+    Trainer([method], [double_examples(method, 0)], [0], learning_rate=1e-2, device="cuda").train(replay=True)
     assert (set(seen), replays) == (set(range(8)), [])
 
 
