@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from seabench.algorithms.base import (
+from seabench.algorithms.core.base import (
     ALGORITHMS,
     Algorithm,
     Batch,
@@ -16,7 +16,7 @@ from seabench.algorithms.base import (
     Update,
     register,
 )
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 __all__ = [
     "ALGORITHMS",

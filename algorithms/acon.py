@@ -1,10 +1,10 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import divergence, entropies, outer
-from seabench.algorithms.networks import SpectralMixer, amplitude, confusion_terms, mlp
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import divergence, entropies, outer
+from seabench.algorithms.core.networks import SpectralMixer, amplitude, confusion_terms, mlp
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 
 @register

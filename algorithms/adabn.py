@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import TrainingData, register
+from seabench.algorithms.core.base import TrainingData, register
 from seabench.algorithms.source import Source
 
 

@@ -1,10 +1,10 @@
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import mean_gap
-from seabench.algorithms.networks import reverse
-from seabench.algorithms.settings import BaseSettings, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import mean_gap
+from seabench.algorithms.core.networks import reverse
+from seabench.algorithms.core.settings import BaseSettings, weight
 
 
 class SpectralLayer(nn.Sequential):

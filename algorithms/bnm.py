@@ -1,8 +1,8 @@
 import torch
 from torch import Tensor
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.settings import BaseSettings, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.settings import BaseSettings, weight
 
 POLAR_ITERATIONS = 30
 """Enough for singular values down to a ten-thousandth of the largest."""

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Stage, TrainingData, register
-from seabench.algorithms.settings import BaseSettings, setting
+from seabench.algorithms.core.base import Algorithm, Stage, TrainingData, register
+from seabench.algorithms.core.settings import BaseSettings, setting
 
 
 def window_features(windows: Tensor) -> Tensor:

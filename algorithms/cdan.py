@@ -1,10 +1,10 @@
 from torch import Tensor
 
-from seabench.algorithms.base import Batch, register
+from seabench.algorithms.core.base import Batch, register
+from seabench.algorithms.core.losses import entropies, outer
+from seabench.algorithms.core.networks import domain_losses, mlp
+from seabench.algorithms.core.settings import setting
 from seabench.algorithms.dann import Dann
-from seabench.algorithms.losses import entropies, outer
-from seabench.algorithms.networks import domain_losses, mlp
-from seabench.algorithms.settings import setting
 
 
 @register

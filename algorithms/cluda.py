@@ -2,13 +2,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from seabench.algorithms.base import Batch, Part, Stage, Terms, Update, register
+from seabench.algorithms.core.base import Batch, Part, Stage, Terms, Update, register
+from seabench.algorithms.core.losses import unit
+from seabench.algorithms.core.networks import Follower, mlp
+from seabench.algorithms.core.settings import setting, weight
 from seabench.algorithms.dann import Dann
-from seabench.algorithms.losses import unit
-from seabench.algorithms.networks import Follower, mlp
-from seabench.algorithms.settings import setting, weight
 from seabench.backbones import noise
-from seabench.backbones.compiling import compilable
+from seabench.backbones.runtime.compiling import compilable
 
 TEMPERATURE = 0.07
 

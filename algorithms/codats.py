@@ -1,8 +1,8 @@
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Batch, Part, Stage, Update, register
+from seabench.algorithms.core.base import Batch, Part, Stage, Update, register
+from seabench.algorithms.core.networks import domain_losses
 from seabench.algorithms.dann import Dann
-from seabench.algorithms.networks import domain_losses
 from seabench.backbones.noise import Dropout
 
 

@@ -1,9 +1,9 @@
 import torch
 from torch import Tensor
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import entropies, unit
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import entropies, unit
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 TEMPERATURE = 0.2
 

@@ -2,10 +2,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Batch, Part, Stage, Terms, Update, register
-from seabench.algorithms.losses import contrast
-from seabench.algorithms.networks import Follower, domain_losses, mlp, without_learning
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Batch, Part, Stage, Terms, Update, register
+from seabench.algorithms.core.losses import contrast
+from seabench.algorithms.core.networks import Follower, domain_losses, mlp, without_learning
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 from seabench.algorithms.source import Source
 
 

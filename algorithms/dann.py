@@ -2,9 +2,9 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.networks import domain_losses, mlp, ramp, reverse
-from seabench.algorithms.settings import BaseSettings, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.networks import domain_losses, mlp, ramp, reverse
+from seabench.algorithms.core.settings import BaseSettings, weight
 
 
 @register

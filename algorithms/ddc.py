@@ -1,8 +1,8 @@
 from typing import Literal
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import kernel_mmd, mean_gap
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import kernel_mmd, mean_gap
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 
 @register

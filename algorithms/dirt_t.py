@@ -1,10 +1,10 @@
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Part, Probe, Stage, Terms, Update, register
-from seabench.algorithms.losses import divergence, entropies
-from seabench.algorithms.networks import Follower, Predictor, confusion_terms, mlp
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Part, Probe, Stage, Terms, Update, register
+from seabench.algorithms.core.losses import divergence, entropies
+from seabench.algorithms.core.networks import Follower, Predictor, confusion_terms, mlp
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 from seabench.backbones import noise
 
 PROBE_NORM = 0.01

@@ -1,8 +1,8 @@
 from torch import Tensor
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import centred
-from seabench.algorithms.settings import BaseSettings, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import centred
+from seabench.algorithms.core.settings import BaseSettings, weight
 
 
 def third_moment_gap(source: Tensor, target: Tensor) -> Tensor:

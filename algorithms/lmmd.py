@@ -1,10 +1,10 @@
 import torch
 from torch import Tensor
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import gaussian_kernel, one_hot
-from seabench.algorithms.networks import ramp
-from seabench.algorithms.settings import BaseSettings, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import gaussian_kernel, one_hot
+from seabench.algorithms.core.networks import ramp
+from seabench.algorithms.core.settings import BaseSettings, weight
 
 
 def local_mmd(features: Tensor, labels: Tensor, predictions: Tensor) -> Tensor:

@@ -1,8 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Part, Stage, Terms, Update, register
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Part, Stage, Terms, Update, register
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 
 @register

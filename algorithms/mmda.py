@@ -1,6 +1,6 @@
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import Scaling, coral, entropies, kernel_mmd
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import Scaling, coral, entropies, kernel_mmd
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 
 @register

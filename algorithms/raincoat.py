@@ -3,10 +3,10 @@ import math
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import squared_distances, unit
-from seabench.algorithms.networks import SpectralMixer, amplitude
-from seabench.algorithms.settings import BaseSettings, weight
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import squared_distances, unit
+from seabench.algorithms.core.networks import SpectralMixer, amplitude
+from seabench.algorithms.core.settings import BaseSettings, weight
 
 
 @torch.no_grad()

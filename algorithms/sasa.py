@@ -1,10 +1,10 @@
 import torch
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import unit
-from seabench.algorithms.settings import BaseSettings, weight
-from seabench.backbones.compiling import compilable
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import unit
+from seabench.algorithms.core.settings import BaseSettings, weight
+from seabench.backbones.runtime.compiling import compilable
 
 
 def sparsemax(scores: Tensor) -> Tensor:

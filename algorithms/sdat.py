@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 
-from seabench.algorithms.base import Batch, Part, Probe, Stage, Terms, Update, register
+from seabench.algorithms.core.base import Batch, Part, Probe, Stage, Terms, Update, register
+from seabench.algorithms.core.networks import Predictor
+from seabench.algorithms.core.settings import setting
 from seabench.algorithms.dann import Dann
-from seabench.algorithms.networks import Predictor
-from seabench.algorithms.settings import setting
 
 
 def ascend(parameters: Sequence[Tensor], gradients: Sequence[Tensor], radius: Tensor | float) -> list[Tensor]:

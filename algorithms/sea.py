@@ -5,12 +5,12 @@ from typing import Any
 from pydantic import create_model
 from torch import Tensor
 
-from seabench.algorithms import sensor_alignment as align
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
-from seabench.algorithms.losses import Scaling, coral, relative_mean_gap
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core import sensor_alignment as align
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.losses import Scaling, coral, relative_mean_gap
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 from seabench.backbones import Features
-from seabench.backbones.compiling import compilable
+from seabench.backbones.runtime.compiling import compilable
 
 
 @compilable

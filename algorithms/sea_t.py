@@ -2,12 +2,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from seabench.algorithms import transfer
-from seabench.algorithms.base import Batch, Part, Stage, Terms, TrainingData, Update, register
-from seabench.algorithms.losses import one_hot, squared_distances
-from seabench.algorithms.networks import Follower, Predictor
+from seabench.algorithms.core import transfer
+from seabench.algorithms.core.base import Batch, Part, Stage, Terms, TrainingData, Update, register
+from seabench.algorithms.core.losses import one_hot, squared_distances
+from seabench.algorithms.core.networks import Follower, Predictor
+from seabench.algorithms.core.settings import setting, weight
 from seabench.algorithms.sea import SeaPlusPlus
-from seabench.algorithms.settings import setting, weight
 from seabench.backbones import noise
 
 CLUSTERS_PER_CLASS = 6

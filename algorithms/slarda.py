@@ -2,13 +2,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from seabench.algorithms.base import Batch, Part, Stage, Terms, Update, register
-from seabench.algorithms.losses import contrast
-from seabench.algorithms.networks import Follower, Predictor, domain_losses, without_learning
-from seabench.algorithms.settings import BaseSettings, setting, weight
+from seabench.algorithms.core.base import Batch, Part, Stage, Terms, Update, register
+from seabench.algorithms.core.losses import contrast
+from seabench.algorithms.core.networks import Follower, Predictor, domain_losses, without_learning
+from seabench.algorithms.core.settings import BaseSettings, setting, weight
 from seabench.algorithms.source import Source
 from seabench.backbones import noise
-from seabench.backbones.recurrent import Gru
+from seabench.backbones.core.recurrent import Gru
 
 
 def pseudo_label_loss(student: Tensor, teacher: Tensor, threshold: float) -> Tensor:

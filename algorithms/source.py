@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from seabench.algorithms.base import Algorithm, Batch, Terms, register
+from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
 
 
 @register

@@ -7,11 +7,12 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from seabench.backbones.base import Backbone, Features, register
-from seabench.backbones.compiling import compilable, relu, softmax
+from seabench.backbones.core.base import Backbone, Features, register
+from seabench.backbones.core.recurrent import Lstm
+from seabench.backbones.core.settings import BaseSettings
 from seabench.backbones.noise import Dropout
-from seabench.backbones.recurrent import Lstm
-from seabench.backbones.settings import BaseSettings, SettingError
+from seabench.backbones.runtime.compiling import compilable, relu, softmax
+from seabench.errors import UsageError
 
 VECTOR = 16
 """Softmax and small products are up to three times faster over a multiple of the CPU's vector width."""
@@ -46,7 +47,7 @@ class GnnLstm(Backbone):
     @classmethod
     def check(cls, sensors: int, length: int, settings: Settings) -> None:
         if settings.patch > length:
-            raise SettingError(f"patch={settings.patch} is longer than the window. Choose a patch from 1 to {length}.")
+            raise UsageError(f"patch={settings.patch} is longer than the window. Choose a patch from 1 to {length}.")
 
     @classmethod
     def activations(cls, sensors: int, length: int, settings: Settings) -> int:

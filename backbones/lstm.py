@@ -5,9 +5,9 @@ from collections.abc import Set
 from pydantic import Field
 from torch import Tensor, nn
 
-from seabench.backbones.base import Backbone, Features, register
-from seabench.backbones.recurrent import Lstm
-from seabench.backbones.settings import BaseSettings
+from seabench.backbones.core.base import Backbone, Features, register
+from seabench.backbones.core.recurrent import Lstm
+from seabench.backbones.core.settings import BaseSettings
 
 
 @register

@@ -6,7 +6,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Imported on first use, so that `seabench --help` does not wait for PyTorch.
-_HOMES = {"run": "api", "sweep": "api", "tables": "api", "Adapter": "estimator", "load_model": "model"}
+_HOMES = {"run": "api", "sweep": "api", "tables": "api", "Adapter": "estimator", "load_model": "training.model"}
 __all__ = list(_HOMES)
 
 

@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seabench import tracking
 from seabench.errors import UsageError
+from seabench.planning.request import Columns, Execution, Request
 from seabench.reporting import layouts, outputs
-from seabench.request import Columns, Execution, Request
-from seabench.store import Record, Store, columns
+from seabench.storage import tracking
+from seabench.storage.store import Record, Store, columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,8 +39,8 @@ def _frame(records: Iterable[Record]) -> "pd.DataFrame":
 
 def run(algos: str | Sequence[str] = "all", dataset: str | Path | None = None, **options: Any) -> "pd.DataFrame":
     """Train methods x scenarios x seeds, store the runs under `out`, and return their rows of `runs.csv`."""
-    from seabench.plan import Plan
-    from seabench.runner import Runner
+    from seabench.execution.runner import Runner
+    from seabench.planning.plan import Plan
 
     request, how = _sort_options({"algos": algos, "dataset": dataset, **options})
     runner, plan = Runner(how), Plan(request)
@@ -68,9 +68,9 @@ def sweep(
     **options: Any,
 ) -> "pd.DataFrame":
     """Vary settings one at a time (by default, as the paper does), or with `tune` search them all."""
-    from seabench import sweeps
-    from seabench.plan import Plan
-    from seabench.runner import Runner
+    from seabench.execution.runner import Runner
+    from seabench.planning.plan import Plan
+    from seabench.studies import sweeps
 
     if tune and vary:
         raise UsageError("Choose one of --tune and --vary.")

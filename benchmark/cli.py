@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from seabench import __version__
 from seabench.errors import UsageError
-from seabench.request import PROFILES
+from seabench.planning.request import PROFILES
 
 
 class _Parser(argparse.ArgumentParser):
@@ -132,7 +132,7 @@ def _pairs(texts: Sequence[str], values_needed: bool = True) -> dict[str, str]:
 
 def _predict(model: str, file: str, plugins: Sequence[str] = (), **layout: Any) -> None:
     from seabench import load_model
-    from seabench.store import csv_text
+    from seabench.storage.store import csv_text
 
     table = load_model(model, plugins).predict(file, **layout)
     sys.stdout.write(csv_text([table.columns, *table.itertuples(index=False)]))
@@ -178,11 +178,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except ValueError as error:
-        from seabench.backbones.settings import SettingError
-        from seabench.datasets.errors import DataError
-
-        if not isinstance(error, UsageError | SettingError | DataError):
-            raise
+    except UsageError as error:
         print(f"seabench: {error}", file=sys.stderr)
         return 2

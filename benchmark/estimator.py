@@ -10,15 +10,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from seabench import jobs, scheduling
-from seabench.configuration import validated
+from seabench.datasets.disk import replacing
 from seabench.datasets.domain import CutDataSettings
-from seabench.datasets.files import replacing
-from seabench.datasets.ready_cut import from_arrays
+from seabench.datasets.user.ready_cut import from_arrays
 from seabench.errors import UsageError
-from seabench.machine import check_device
-from seabench.plan import Plan
-from seabench.request import Execution, Request
+from seabench.execution import jobs, scheduling
+from seabench.planning.configuration import validated
+from seabench.planning.plan import Plan
+from seabench.planning.request import Execution, Request
+from seabench.training.machine import check_device
 
 
 class Adapter(BaseEstimator):

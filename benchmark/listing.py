@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from pydantic import BaseModel
 from tabulate import tabulate
 
-from seabench import plugins as plugin_loader
 from seabench.algorithms import ALGORITHMS
-from seabench.algorithms.settings import search_ranges, task_defaults
+from seabench.algorithms.core.settings import search_ranges, task_defaults
 from seabench.backbones import BACKBONES
-from seabench.configuration import Training, method_settings, open_settings
-from seabench.datasets.catalogue import DATASETS
+from seabench.datasets.public.catalogue import DATASETS
 from seabench.errors import UsageError
+from seabench.planning import plugins as plugin_loader
+from seabench.planning.configuration import Training, method_settings, open_settings
 
 
 def summary(kind: type) -> str:

@@ -16,18 +16,21 @@ import loky
 import numpy as np
 import torch
 
-from seabench import api, costs, evaluation, jobs, scheduling, tracking
+from seabench import api
 from seabench.algorithms import ALGORITHMS
 from seabench.datasets.domain import Dataset, build_domain
 from seabench.datasets.windows import cut
 from seabench.errors import UsageError
-from seabench.machine import check_device, device_name
-from seabench.plan import Plan
-from seabench.replay import WARM_UP
+from seabench.execution import costs, jobs, scheduling
+from seabench.planning.plan import Plan
+from seabench.planning.request import PROFILES, Request
 from seabench.reporting import formats
 from seabench.reporting.formats import Cell, Table
-from seabench.request import PROFILES, Request
-from seabench.store import Record, Store, provenance
+from seabench.storage import tracking
+from seabench.storage.store import Record, Store, provenance
+from seabench.training import evaluation
+from seabench.training.machine import check_device, device_name
+from seabench.training.replay import WARM_UP
 
 SHAPES = {"cmapss": (14, 60, 10), "dsads": (45, 125, 25), "opportunity": (110, 128, 16)}
 """Sensors, window and patch."""

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES
 from seabench.datasets.errors import DataError
-from seabench.datasets.files import ARCHIVE_ERRORS, MAX_MEMBER_BYTES
 from seabench.datasets.windows import check_shape
 
 

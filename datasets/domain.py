@@ -105,7 +105,7 @@ class Dataset:
     """Backbone and training settings that suit this data, for all methods alike."""
     remaining_life: bool = False
     """Predictions are clipped to the training labels' range, and Score is reported."""
-    own: bool = False
+    from_user: bool = False
     """A user's data: methods are also ranked without target labels, so a validation part is always held out."""
     caveat: str = ""
     """Said beside every figure, such as "simulated"."""
@@ -122,6 +122,25 @@ class Dataset:
     def fingerprint(self) -> str:
         parts = [self.task, self.sensors, self.classes, {name: domain.digest for name, domain in self.domains.items()}]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+    def scalers_for(self, scenario: Scenario) -> dict[str, Scaler]:
+        """How each domain is scaled in this scenario: the target, then the sources."""
+        return {name: self.domains[name].scaler for name in (scenario.target, *scenario.sources)}
+
+    def for_scenario(self, scenario: Scenario) -> "Dataset":
+        """The scenario's domains alone, scaled as `scalers_for` says. A run trains and is scored on this."""
+        return replace(self, domains={name: self.domains[name] for name in (scenario.target, *scenario.sources)})
+
+    def notes_for(self, scenario: Scenario) -> list[str]:
+        """What the user should know of this scenario before it trains."""
+        if not (self.from_user and self.classes):
+            return []
+        seen = {label for name in scenario.sources for label in self.domains[name].fit.labelled().labels.tolist()}
+        absent = [name for index, name in enumerate(self.classes) if index not in seen]
+        if not absent:
+            return []
+        source = "+".join(scenario.sources)
+        return [f"Classes absent from the source {source}, so never predicted: {', '.join(absent[:20])}"]
 
     def all_scenarios(self) -> tuple[Scenario, ...]:
         return self.pairs or scenarios(

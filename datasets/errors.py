@@ -1,2 +1,5 @@
-class DataError(ValueError):
-    """Data that is missing or cannot be used. The message names the cause and the remedy."""
+from seabench.errors import UsageError
+
+
+class DataError(UsageError):
+    """Data that is missing or cannot be used."""

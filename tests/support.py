@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 import torch
 
-from seabench import cli, jobs
+from seabench import cli
 from seabench.algorithms import ALGORITHMS, Batch, Problem
-from seabench.algorithms.settings import task_defaults
+from seabench.algorithms.core.settings import task_defaults
 from seabench.backbones import BACKBONES
-from seabench.batches import Examples, Unlabelled
-from seabench.plan import Plan, objection
-from seabench.request import Request
-from seabench.trainer import Trainer
+from seabench.execution import jobs
+from seabench.planning.plan import Plan, objection
+from seabench.planning.request import Request
+from seabench.training.batches import Examples, Unlabelled
+from seabench.training.trainer import Trainer
 
 ROOT = Path(__file__).parents[1]
 N, SENSORS, LENGTH, CLASSES = 12, 3, 16, 3

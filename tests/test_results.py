@@ -6,10 +6,10 @@ import pytest
 from support import ROOT
 
 from seabench.algorithms import ALGORITHMS
-from seabench.configuration import method_settings
+from seabench.planning.configuration import method_settings
 from seabench.reporting import outputs
-from seabench.runs import NUMERICS
-from seabench.store import PACKED, Store
+from seabench.storage.runs import NUMERICS
+from seabench.storage.store import PACKED, Store
 
 FOLDERS = sorted(path.parent for path in ROOT.glob(f"results/*/{PACKED}") if (path.parent / "tables").exists())
 
@@ -35,4 +35,4 @@ def test_the_shipped_defaults_are_the_studies_winners():
             {key: value for key, value in study["settings"].items() if "." in key}
         )
     assert winners
-    assert json.loads((ROOT / "algorithms" / "defaults.json").read_text()) == winners
+    assert json.loads((ROOT / "benchmark" / "planning" / "defaults.json").read_text()) == winners

@@ -10,7 +10,7 @@ import numpy as np
 
 from seabench.datasets.domain import natural
 from seabench.datasets.metrics import METRICS
-from seabench.store import Record, pairs
+from seabench.storage.store import Record, pairs
 
 Pair = tuple[str, str]
 FIRST = (

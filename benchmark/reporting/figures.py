@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from seabench.datasets.metrics import HIGHER_IS_BETTER, METRICS
 from seabench.reporting.blocks import ABLATIONS, Block, blocks, scenario
 from seabench.reporting.layouts import TITLES, arrow, number, printed
-from seabench.store import Record, slug
+from seabench.storage.store import Record, slug
 
 PAPER_FIGURES = {
     "regression": {"lambda_sca": 4, "lambda_sfa": 5, "heads": 7, "patch": 9},

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tabulate import tabulate
 
-from seabench.store import csv_text
+from seabench.storage.store import csv_text
 
 LATEX_COLUMNS = 15
 LATEX_ROWS = 36

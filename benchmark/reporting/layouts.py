@@ -11,8 +11,8 @@ from seabench.datasets.metrics import HIGHER_IS_BETTER
 from seabench.reporting import significance
 from seabench.reporting.blocks import ABLATIONS, EXTENDED, Block, Pair, Row, blocks
 from seabench.reporting.formats import Cell, Table, terminal
-from seabench.selection import LABEL_FREE
-from seabench.store import Record
+from seabench.storage.store import Record
+from seabench.studies.selection import LABEL_FREE
 
 TITLES = {"rmse": "RMSE", "score": "Score", "accuracy": "Accuracy (%)", "macro_f1": "Macro-F1 (%)"}
 NUMERALS = {1: "I", 2: "II", 3: "III", 4: "IV"}

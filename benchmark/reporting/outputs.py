@@ -6,7 +6,7 @@ from pathlib import Path
 from seabench.errors import UsageError
 from seabench.reporting import formats, layouts
 from seabench.reporting.blocks import Block, blocks
-from seabench.store import Record, Store, slug
+from seabench.storage.store import Record, Store, slug
 
 FORMS = {"md": formats.markdown, "tex": formats.latex, "csv": formats.csv}
 

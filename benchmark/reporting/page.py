@@ -12,7 +12,7 @@ from seabench.reporting import figures
 from seabench.reporting.blocks import ABLATIONS, Block
 from seabench.reporting.formats import Table
 from seabench.reporting.layouts import arrow
-from seabench.store import Store
+from seabench.storage.store import Store
 
 MOST_BLOCKS = 8
 MOST_PANELS = 30

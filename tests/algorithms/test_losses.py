@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
 
-from seabench.algorithms import losses
 from seabench.algorithms.bnm import nuclear_loss, soft_bins
 from seabench.algorithms.cluda import augment, momentum_contrast, neighbour_contrast
+from seabench.algorithms.core import losses
+from seabench.algorithms.core.networks import SpectralMixer, ramp, reverse
 from seabench.algorithms.cotmix import group_contrast, mix
 from seabench.algorithms.homm import third_moment_gap
 from seabench.algorithms.lmmd import local_mmd
-from seabench.algorithms.networks import SpectralMixer, ramp, reverse
 from seabench.algorithms.raincoat import sinkhorn, transport_cost
 from seabench.algorithms.sasa import sparsemax
 from seabench.algorithms.sdat import ascend

@@ -12,8 +12,8 @@ from torch import nn
 
 from seabench.algorithms import Part, Stage, TrainingData, Update
 from seabench.algorithms.boosting import window_features
-from seabench.stack import Stack
-from seabench.trainer import Step
+from seabench.training.stack import Stack
+from seabench.training.trainer import Step
 
 
 def stepper(method, stage=0):

@@ -24,8 +24,8 @@ from support import (
 
 from seabench.algorithms import ALGORITHMS
 from seabench.backbones import BACKBONES
-from seabench.stack import Stack
-from seabench.trainer import Step
+from seabench.training.stack import Stack
+from seabench.training.trainer import Step
 
 DATASET = {"classification": "demo-har", "regression": "demo-rul"}
 every_case = pytest.mark.parametrize(("name", "task", "backbone"), CASES)

@@ -9,7 +9,7 @@ import torch
 from support import N, batch_for, build
 
 from seabench.algorithms import ALGORITHMS
-from seabench.algorithms import sensor_alignment as align
+from seabench.algorithms.core import sensor_alignment as align
 from seabench.algorithms.sea import alignment_terms
 from seabench.backbones import Features
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from support import batch_for, build, fit, weights
 
-from seabench.algorithms import transfer
+from seabench.algorithms.core import transfer
 
 
 def test_correlations_equal_numpys_and_are_zero_for_a_constant_sensor():

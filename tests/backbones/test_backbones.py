@@ -8,8 +8,8 @@ from support import known
 from torch import nn
 
 from seabench.backbones import BACKBONES, noise
+from seabench.backbones.core.recurrent import Gru, Lstm
 from seabench.backbones.gnn_lstm import GnnLstm
-from seabench.backbones.recurrent import Gru, Lstm
 
 
 def test_encoder_equals_a_loop_over_the_equations():

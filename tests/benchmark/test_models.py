@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 from support import command, plan, process, sensor_table
 
 import seabench
-from seabench import jobs
 from seabench.algorithms import ALGORITHMS
-from seabench.store import Store
+from seabench.execution import jobs
+from seabench.storage.store import Store
 
 COLUMNS = {"domain_column": "site", "group_column": "unit", "time_column": "time", "window": 8}
 QUIET = {"seeds": 1, "mlflow": False, "workers": 1, "save_models": True}

@@ -1,0 +1,1 @@
+"""What the methods share: their base class, settings, losses and small networks."""

@@ -1,0 +1,68 @@
+"""How a method declares a setting: its default, its default on regression, and where tuning searches."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from seabench.backbones.core.settings import BaseSettings
+
+__all__ = ["BaseSettings", "search_ranges", "setting", "task_defaults", "weight"]
+
+WEIGHT_SPAN = 10
+
+
+@dataclass(frozen=True)
+class _Tuning:
+    regression: float | None = None
+    search: tuple[float, float] | None = None
+    span: float | None = None
+
+
+def _field(default: Any, tuning: _Tuning, **details: Any) -> Any:
+    field = Field(default, **details)
+    field.metadata.append(tuning)
+    return field
+
+
+def setting(
+    default: Any,
+    about: str = "",
+    *,
+    regression: float | None = None,
+    search: tuple[float, float] | None = None,
+    **bounds: float,
+) -> Any:
+    """A setting. Tuning draws it log-uniformly from `search`. `bounds` are pydantic's: `ge`, `gt`, `le`, `lt`."""
+    return _field(default, _Tuning(regression, search), description=about, **bounds)
+
+
+def weight(default: float, about: str = "", *, regression: float | None = None) -> Any:
+    """A loss weight, tuned from a tenth to ten times its default. The trainer multiplies term `x` by `lambda_x`.
+
+    A squared error on [0, 1] is about a hundredth of a cross-entropy, so most weights need a default for regression.
+    """
+    return _field(default, _Tuning(regression, span=WEIGHT_SPAN), description=about, ge=0)
+
+
+def _declared(settings: type[BaseSettings]) -> dict[str, _Tuning]:
+    fields = settings.model_fields.items()
+    return {name: item for name, field in fields for item in field.metadata if isinstance(item, _Tuning)}
+
+
+def task_defaults(settings: type[BaseSettings], task: str) -> dict[str, Any]:
+    defaults = {name: field.default for name, field in settings.model_fields.items()}
+    if task == "regression":
+        defaults |= {name: how.regression for name, how in _declared(settings).items() if how.regression is not None}
+    return defaults
+
+
+def search_ranges(settings: type[BaseSettings], task: str) -> dict[str, tuple[float, float]]:
+    defaults = task_defaults(settings, task)
+    ranges = {}
+    for name, how in _declared(settings).items():
+        if how.search:
+            ranges[name] = how.search
+        elif how.span and defaults[name]:
+            ranges[name] = (defaults[name] / how.span, defaults[name] * how.span)
+    return ranges

@@ -1,0 +1,1 @@
+"""What the encoders share: their base class, settings and layers."""

@@ -1,0 +1,61 @@
+"""What every backbone takes and gives."""
+
+from collections.abc import Set
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from torch import Tensor, nn
+
+from seabench.backbones.core.settings import BaseSettings, Registry
+
+
+class Features(NamedTuple):
+    """`n` windows, encoded. Graph backbones fill `sensors` and `edges` when asked to."""
+
+    raw: Tensor
+    """(n, width): the global features before their activation."""
+    sensors: Tensor | None = None
+    """(patches, n, sensors, hidden)"""
+    edges: Tensor | None = None
+    """(patches, n, sensors, sensors); each row sums to 1."""
+
+    @property
+    def pooled(self) -> Tensor:
+        """(n, width): the global features, which the head reads."""
+        return self.raw.relu()
+
+
+class Backbone(nn.Module):
+    """Maps windows of shape (n, sensors, length) to `Features` with `width` global features."""
+
+    name: ClassVar[str]
+    provides: ClassVar[frozenset[str]] = frozenset()
+    """Any of `sensors`, `edges` and `batch norm`."""
+    Settings: ClassVar[type[BaseSettings]] = BaseSettings
+    width: int
+    patches: int
+    hidden: int
+    """The last two only where it provides `sensors`."""
+
+    def __init__(self, sensors: int, length: int, settings: Any) -> None:
+        super().__init__()
+
+    def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
+        raise NotImplementedError
+
+    @classmethod
+    def check(cls, sensors: int, length: int, settings: Any) -> None:
+        """Raise `UsageError` if these settings cannot encode such windows."""
+
+    @classmethod
+    def activations(cls, sensors: int, length: int, settings: Any) -> int:
+        """Roughly how many numbers training keeps per window. Time and memory estimates rest on it."""
+        return length * (sensors + 512)
+
+
+BACKBONES: Registry[type[Backbone]] = Registry("backbone")
+B = TypeVar("B", bound=type[Backbone])
+
+
+def register(backbone: B) -> B:
+    BACKBONES.add(backbone, backbone.name)
+    return backbone

@@ -1,0 +1,1 @@
+"""Runs -> jobs -> results, in this process, on local workers or on a cluster."""

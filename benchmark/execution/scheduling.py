@@ -1,0 +1,126 @@
+"""From runs to jobs: which runs share a training, a shard or a stack, and in what order they go."""
+
+import math
+import os
+import re
+import shutil
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import psutil
+import torch
+
+from seabench.algorithms import ALGORITHMS
+from seabench.datasets.domain import Dataset
+from seabench.errors import UsageError
+from seabench.execution import costs
+from seabench.execution.jobs import Job, Training, labelled_domains
+from seabench.planning import plugins
+from seabench.planning.request import Execution
+from seabench.storage.runs import Run, digest
+from seabench.training.evaluation import training_windows
+
+LARGEST_STACK = 256
+STACK_BYTES = 4 << 30
+"""A stack of this size keeps the largest GPUs busy."""
+GPU_WORKERS = 8
+"""While one trains, the others compile, prepare and evaluate."""
+
+
+def trainings(runs: Iterable[Run]) -> list[Training]:
+    """A method that never sees the target is trained once per labelled domain, not once per pair."""
+    shared: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        alone = ALGORITHMS[run.algorithm].uses_target
+        key = run.id if alone else digest([run.values("sources", "target"), labelled_domains(run)])
+        shared[key].append(run)
+    return [tuple(group) for group in shared.values()]
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise UsageError(f"--shard takes I/N with I from 1 to N, such as 2/8, not {text!r}.")
+    return int(match[1]), int(match[2])
+
+
+def shard(runs: Sequence[Run], text: str) -> list[Run]:
+    """Dealt out by length, and from the plan alone, so every machine agrees whatever it has stored."""
+    index, count = parse_shard(text)
+    ordered = sorted(trainings(runs), key=lambda runs: (-runs[0].steps, runs[0].algorithm, min(run.id for run in runs)))
+    return [run for group in ordered[index - 1 :: count] for run in group]
+
+
+def _stack_key(run: Run, dataset: Dataset) -> str:
+    """Runs can share a stack if they differ only in seed, scenario, `as_buffers` and their loss weights' sizes."""
+    settings = {
+        key: bool(value) if key.startswith("lambda_") else value
+        for key, value in run.settings.items()
+        if key not in ALGORITHMS[run.algorithm].as_buffers
+    }
+    classes = 0
+    if dataset.task == "classification":
+        classes = len(set(training_windows(run, dataset, labelled_domains(run)).labelled().labels.tolist()))
+    return digest([run.values("sources", "target", "seed", "settings"), settings, classes])
+
+
+def stack_size(run: Run, dataset: Dataset, free_bytes: int) -> int:
+    room = min(STACK_BYTES, free_bytes // 3 - costs.data_bytes(dataset))
+    return max(1, min(LARGEST_STACK, room // costs.step_bytes(run, dataset)))
+
+
+def has_compiler() -> bool:
+    return bool(shutil.which(os.environ.get("CXX", "clang++" if sys.platform == "darwin" else "g++")))
+
+
+def wants_compiling(run: Run, dataset: Dataset, how: Execution, stack: int = 1) -> bool:
+    if how.compile != "auto":
+        return how.compile == "on"
+    if how.device == "cpu":
+        return stack == 1 and costs.worth_compiling(run, dataset)
+    return costs.worth_compiling_on_gpu(run, dataset, stack)
+
+
+def jobs(runs: Sequence[Run], dataset: Dataset, how: Execution) -> list[Job]:
+    """The longest first, so that no worker is left with a long run at the end."""
+    by_memory = how.stack is None and how.device != "cpu" and not how.scheduler
+    groups: dict[str, list[Training]] = defaultdict(list)
+    for training in trainings(runs):
+        stacks = (by_memory or (how.stack or 1) > 1) and not ALGORITHMS[training[0].algorithm].cpu_only
+        groups[_stack_key(training[0], dataset) if stacks else training[0].id].append(training)
+
+    made, can_compile = [], bool(how.scheduler) or has_compiler()
+    for group in groups.values():
+        first = group[0][0]
+        device = "cpu" if ALGORITHMS[first.algorithm].cpu_only else how.device
+        size = stack_size(first, dataset, torch.cuda.mem_get_info(how.device)[0]) if by_memory else how.stack or 1
+        size = math.ceil(len(group) / math.ceil(len(group) / size))  # equal stacks share their compiled code
+        compiled = can_compile and wants_compiling(first, dataset, how, size)
+        for start in range(0, len(group), size):
+            made.append(Job(tuple(group[start : start + size]), device, compiled, how.save_models, plugins.sources()))
+    return sorted(made, key=lambda job: -seconds(job, dataset))
+
+
+def seconds(job: Job, dataset: Dataset) -> float:
+    run, stack = job.trainings[0][0], len(job.trainings)
+    return stack * costs.seconds(run, dataset) if job.device == "cpu" else costs.gpu_seconds(run, dataset, stack)
+
+
+def worker_count(work: Sequence[Job], dataset: Dataset, how: Execution) -> int:
+    """One per core that this process may use, as far as the memory allows."""
+    import loky
+
+    if how.workers:
+        return min(how.workers, len(work))
+    if sum(seconds(job, dataset) for job in work) < 3:  # less than starting workers takes
+        return 1
+    heaviest = {job.trainings[0][0].algorithm: job for job in reversed(work)}.values()
+    step = max(len(job.trainings) * costs.step_bytes(job.trainings[0][0], dataset) for job in heaviest)
+    each, free = 2 * costs.data_bytes(dataset), psutil.virtual_memory().available
+    if how.device == "cpu":
+        fitting = free // (costs.PROCESS_BYTES + each + step)
+    else:
+        each += costs.GPU_PROCESS_BYTES
+        fitting = min(GPU_WORKERS, free // each, torch.cuda.mem_get_info(how.device)[0] // (each + 2 * step))
+    return max(1, min(loky.cpu_count(), len(work), fitting))

@@ -1,0 +1,52 @@
+"""What a user asks for. The command line's options and the API's keywords are these fields."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seabench.datasets.user.columns import Columns
+
+
+class Profile(NamedTuple):
+    steps: int | None
+    """None: a number of epochs of the source."""
+    seeds: int
+
+
+PROFILES = {"demo": Profile(100, 2), "quick": Profile(1500, 3), "paper": Profile(None, 10)}
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that decides the results."""
+
+    algos: Sequence[str] = ("all",)
+    dataset: str | Path | None = None
+    data_dir: str | Path | None = None
+    scenarios: Sequence[str] = ()
+    seeds: int | None = None
+    profile: str = "paper"
+    steps: int | None = None
+    backbone: str = "gnn-lstm"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings_file: str | Path | None = None
+    plugins: Sequence[str | Path] = ()
+    columns: Columns = field(default_factory=Columns)
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Where and how the runs are made."""
+
+    out: str | Path = "out"
+    device: str = "cpu"
+    workers: int | None = None
+    stack: int | None = None
+    compile: str = "auto"
+    scheduler: str | None = None
+    shard: str | None = None
+    save_models: bool = False
+    mlflow: bool = True
+    dry_run: bool = False
+    quiet: bool = False

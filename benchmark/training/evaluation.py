@@ -1,0 +1,78 @@
+"""What is measured on a trained model."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from seabench.algorithms.core.sensor_alignment import sensor_distances
+from seabench.datasets.domain import Dataset
+from seabench.datasets.metrics import measure
+from seabench.datasets.windows import Windows, pool
+from seabench.storage.runs import Run
+from seabench.studies import selection
+from seabench.training.model import Model
+
+DOMAIN_CLASSIFIER_WINDOWS = 1000
+VALIDATION_WINDOWS = 10_000
+DISCREPANCY_WINDOWS = 128
+
+
+class Diverged(Exception):
+    pass
+
+
+def training_windows(run: Run, dataset: Dataset, names: tuple[str, ...]) -> Windows:
+    return pool([dataset.domains[name].fit if run.holdout else dataset.domains[name].train for name in names])
+
+
+def predictions(model: Model, windows: Windows) -> np.ndarray:
+    outputs = model.apply(model.algorithm, windows)
+    if not np.isfinite(outputs).all():
+        raise Diverged(f"diverged at step {model.run.steps}: the predictions are not finite")
+    return model.labels.decode(outputs)
+
+
+def sensor_discrepancy(model: Model, dataset: Dataset) -> list[float]:
+    """Each sensor's relative covariance distance between the domains' training windows, averaged over patches."""
+    run, encoder = model.run, model.algorithm.encoder
+    sides = [training_windows(run, dataset, names) for names in (run.sources, (run.target,))]
+    count = min(DISCREPANCY_WINDOWS, *map(len, sides))
+    if count < 2:
+        return []
+    features = [
+        model.apply(lambda x: encoder(x, {"sensors"}).sensors.transpose(0, 1), side.sample(count)) for side in sides
+    ]
+    distances = sensor_distances(torch.from_numpy(np.concatenate(features)).transpose(0, 1), "relative")
+    return distances.mean(0).diagonal().double().nan_to_num().round(decimals=4).tolist()
+
+
+def _label_free_risks(model: Model, dataset: Dataset) -> dict[str, float]:
+    run = model.run
+    held = pool([dataset.domains[name].validation for name in run.sources]).labelled().sample(VALIDATION_WINDOWS)
+    if not len(held):
+        return {}
+    seen = [
+        training_windows(run, dataset, names).sample(DOMAIN_CLASSIFIER_WINDOWS)
+        for names in (run.sources, (run.target,))
+    ]
+    losses = selection.errors(dataset.task, held.labels, predictions(model, held))
+    source, target, validation = (model.apply(model.algorithm.embed, windows) for windows in (*seen, held))
+    return selection.label_free(losses, selection.importance(source, target, validation))
+
+
+def evaluate(model: Model, dataset: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The summary's entries and the detail's."""
+    run, target = model.run, dataset.domains[model.run.target]
+    metrics: dict[str, float] = {}
+    risks = _label_free_risks(model, dataset) if run.holdout and not model.algorithm.trains_on_target else {}
+    detail: dict[str, Any] = {}
+    scored = (target.test if run.split == "test" else target.validation.sample(VALIDATION_WINDOWS)).labelled()
+    if len(scored):
+        predicted = predictions(model, scored)
+        metrics = measure(dataset.task, scored.labels, predicted)
+        if run.split == "validation":
+            risks |= selection.with_labels(dataset.task, scored.labels, predicted, run.seed)
+        else:
+            detail = {"true": scored.labels.tolist(), "predicted": predicted.tolist()}
+    return {"metrics": metrics, "risks": risks}, detail

@@ -1,0 +1,202 @@
+"""The one training loop."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seabench.algorithms import Algorithm, Batch, Stage, TrainingData, Update
+from seabench.backbones.runtime.compiling import compiling
+from seabench.training.batches import Batches, Examples, chunks
+from seabench.training.replay import WARM_UP, Replayed
+from seabench.training.stack import Stack
+
+CURVE_POINTS = 40
+LONGEST_INTERVAL = 250
+
+
+@dataclass
+class Log:
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
+    """Each unweighted term's mean over the interval that ends at a step."""
+    gradients: dict[str, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
+    """The norm of each weighted term's gradient on the encoder."""
+    error: str = ""
+    seconds: float = 0.0
+
+
+def _parameters(modules: Iterable[nn.Module]) -> list[Tensor]:
+    return list(nn.ModuleList(modules).parameters())
+
+
+class Step:
+    """One update of a stack: loss terms, their weighted sum, and its gradient."""
+
+    def __init__(self, stack: Stack, stage: Stage, update: Update) -> None:
+        self.stack, self.update = stack, update
+        self.moved = stack.leaves(
+            _parameters(update.only or [module for part in stage.parts for module in part.modules])
+        )
+        self.names: list[str] = []
+        self.weights: Tensor | None = None
+
+    def _losses(self, batch: Batch) -> Tensor:
+        terms = self.update.losses(batch)
+        self.names = list(terms)
+        return torch.stack(list(terms.values()))
+
+    def terms(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The terms and their weights, each (runs, terms)."""
+        if probe := self.update.probe:
+            loss = self.stack.call(probe.loss, batch).sum()
+            batch = batch._replace(probed=torch.autograd.grad(loss, self.stack.leaves(probe.parameters)))
+        values = self.stack.call(self._losses, batch)
+        if self.weights is None:
+            settings = [member.settings for member in self.stack.members]
+            self.weights = values.new_tensor(
+                [[getattr(own, f"lambda_{n}", 1.0) for n in self.names] for own in settings]
+            )
+        return values, self.weights
+
+    def __call__(self, batch: Batch, optimiser: torch.optim.Optimizer) -> Tensor:
+        values, weights = self.terms(batch)
+        for parameter, gradient in zip(self.moved, torch.autograd.grad(values, self.moved, weights, allow_unused=True)):
+            # Fused Adam pairs up raw memory, so a gradient must be laid out like its parameter.
+            parameter.grad = None if gradient is None else gradient.contiguous()
+        optimiser.step()
+        for parameter in self.moved:
+            parameter.grad = None  # or a later update, which must leave it alone, would apply it again
+        return values.detach()
+
+
+def gradient_norms(steps: Sequence[Step], batch: Batch) -> dict[str, list[float]]:
+    """How hard each weighted term pulls on each run's encoder."""
+    stack, norms = steps[0].stack, {}
+    encoder = stack.leaves(stack.members[0].encoder.parameters())
+    with stack.undisturbed(), compiling(False):
+        for step in steps:
+            values, weights = step.terms(batch)
+            for name, term in zip(step.names, (values * weights).sum(0)):
+                gradients = torch.autograd.grad(term, encoder, retain_graph=True, materialize_grads=True)
+                pulls = torch.cat([gradient.reshape(len(values), -1) for gradient in gradients], 1).double().norm(dim=1)
+                if pulls.any():
+                    norms[name] = pulls.tolist()
+    return norms
+
+
+class Trainer:
+    """Trains one run, or several of one method as a stack. It reads from the device once per interval."""
+
+    def __init__(
+        self,
+        members: Sequence[Algorithm],
+        examples: Sequence[Examples],
+        seeds: Sequence[int],
+        *,
+        learning_rate: float,
+        weight_decay: float = 0.0,
+        jitter: float = 0.0,
+        device: str = "cpu",
+    ) -> None:
+        self.members, self.examples, self.device = members, examples, device
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.seeds, self.steps = seeds, members[0].problem.steps
+        self.batches = Batches(examples, seeds, members[0].problem.batch_size, device, jitter)
+        self.logs = [Log() for _ in members]
+        self.seconds = 0.0
+
+    def train(self, compiled: bool = False, replay: bool = False) -> list[Log]:
+        """`replay` runs the steps as CUDA graphs."""
+        self._call_hook("prepare")
+        # Not the plain seed, whose stream drew the initial weights.
+        generators = {seed: torch.Generator(self.device).manual_seed(seed ^ 0x5EA5EED) for seed in self.seeds}
+        stack = Stack([member.train() for member in self.members], [generators[seed] for seed in self.seeds])
+        shares = list(accumulate((stage.share for stage in self.members[0].stages()), initial=0.0))
+        with compiling(compiled, stacked=len(self.members) > 1):
+            for index in range(len(shares) - 1):
+                first, end = (round(self.steps * share / shares[-1]) for share in shares[index : index + 2])
+                self._run_stage(
+                    stack, index, range(first, end), replay, untimed=WARM_UP + 1 if replay else int(compiled)
+                )
+        self._call_hook("finish")
+        for log in self.logs:
+            log.seconds = self.seconds / len(self.logs)
+        return self.logs
+
+    def _call_hook(self, name: str) -> None:
+        started = time.perf_counter()
+        for member, (source, labels, target), log, seed in zip(self.members, self.examples, self.logs, self.seeds):
+            windows = partial(chunks, target, self.device) if target else lambda: iter(())
+            data = TrainingData(
+                partial(chunks, source, self.device), labels.to(self.device, non_blocking=True), windows
+            )
+            if not log.error:
+                torch.default_generator.manual_seed(seed)
+                with torch.no_grad():
+                    getattr(member.eval(), name)(data)
+        self.seconds += time.perf_counter() - started
+
+    def _run_stage(self, stack: Stack, index: int, steps: range, replay: bool, untimed: int) -> None:
+        """The first `untimed` steps compile or record."""
+        for member in self.members:
+            if begin := member.stages()[index].begin:
+                begin()
+        stage = self.members[0].stages()[index]
+        groups = [
+            {
+                "params": stack.leaves(_parameters(part.modules)),
+                "lr": self.learning_rate * part.rate,
+                "betas": part.betas,
+            }
+            for part in stage.parts
+        ]
+        optimiser = torch.optim.Adam(groups, weight_decay=self.weight_decay, fused=True, capturable=replay)
+        updates = [Step(stack, stage, update) for update in stage.updates]
+        interval = min(LONGEST_INTERVAL, max(5, self.steps // CURVE_POINTS))
+
+        def step(batch: Batch) -> Tensor:
+            values = torch.cat([update(batch, optimiser) for update in updates], -1)
+            if stage.after_step:
+                with torch.no_grad():
+                    stack.call(stage.after_step, batch)
+            return values
+
+        advance: Callable[[Batch], Tensor] = Replayed(step, stack.generators) if replay else step
+        for part in (steps[start : start + interval] for start in range(0, len(steps), interval)):
+            if all(log.error for log in self.logs):
+                return
+            started, history = time.perf_counter(), []
+            numbers = torch.arange(part.start, part.stop, device=self.device)
+            for (windows, labels), number, progress in zip(self.batches.take(len(part)), numbers, numbers / self.steps):
+                batch = Batch(windows, labels, number, progress)
+                history.append(advance(batch))
+                if untimed:
+                    started, untimed = time.perf_counter(), untimed - 1
+            values = torch.stack(history).cpu().numpy()
+            self.seconds += time.perf_counter() - started
+            self._record(part, [name for update in updates for name in update.names], values)
+            if steps[len(steps) // 2] in part or steps[-1] in part:
+                self._record_gradients(part.stop, gradient_norms(updates, batch))
+
+    def _record(self, steps: range, names: list[str], values: np.ndarray) -> None:
+        for log, own in zip(self.logs, values.swapaxes(0, 1)):
+            if log.error:
+                continue
+            if len(broken := np.argwhere(~np.isfinite(own))):
+                row, term = broken[0]
+                log.error = f"diverged at step {steps[row] + 1}: the {names[term]} term is {own[row, term]}"
+                continue
+            for name, mean in dict(zip(names, own.mean(0, dtype=float))).items():
+                log.curves[name].append((steps.stop, float(f"{mean:.5g}")))
+
+    def _record_gradients(self, step: int, norms: dict[str, list[float]]) -> None:
+        for name, each in norms.items():
+            for log, norm in zip(self.logs, each):
+                if norm and np.isfinite(norm) and not log.error:
+                    log.gradients[name].append((step, float(f"{norm:.4g}")))

@@ -1,0 +1,1 @@
+"""The built-in data sets, one a file, and how their files are found or downloaded."""

@@ -1,0 +1,160 @@
+"""Finding a data set's files: unpacked, inside an archive, or by download. And the cache of what was parsed."""
+
+import hashlib
+import io
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES, cache_folder, replacing
+from seabench.datasets.errors import DataError
+
+CACHE_FORMAT = 1
+SEARCH_DEPTH = 6
+
+Readers = dict[str, Callable[[], bytes]]
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a public data set comes from."""
+
+    name: str
+    members: str
+    """A regular expression for the end of each wanted file's path."""
+    archives: str
+    """A regular expression for what the name of its archive contains."""
+    downloads: tuple[tuple[str, str | None], ...] = ()
+    """Addresses, with their SHA-256 where it is known."""
+    page: str = ""
+
+
+def data_folder(chosen: str | Path | None) -> Path:
+    return Path(chosen or os.environ.get("SEABENCH_DATA") or cache_folder() / "data").expanduser()
+
+
+def parsed(origin: Origin, folder: Path, parse: Callable[[Readers], Arrays]) -> Arrays:
+    """What `parse` makes of the files. It is cached raw, before any setting applies, so no setting can be stale."""
+    readers, files = _locate(origin, folder)
+    if not readers:
+        readers, files = _locate(origin, _download(origin, folder))
+    if not readers:
+        raise DataError(f"The download holds no {origin.name} files. {_advice(origin, folder)}")
+    stamps = [
+        (str(file.resolve()), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files
+    ]
+    key = hashlib.sha256(repr((CACHE_FORMAT, stamps)).encode()).hexdigest()[:16]
+    cached = cache_folder() / "parsed" / f"{origin.name}-{key}.npz"
+    with suppress(*ARCHIVE_ERRORS, ValueError), np.load(cached) as stored:
+        return dict(stored)
+    try:
+        arrays = parse(readers)
+    except DataError as error:
+        raise DataError(f"{error}\n{_advice(origin, folder)}") from None
+    with suppress(OSError), replacing(cached) as file:  # a cache that cannot be written only costs time
+        np.savez(file, allow_pickle=False, **arrays)
+    return arrays
+
+
+def require(readers: Readers, name: str) -> bytes:
+    if name not in readers:
+        raise DataError(f"{name} is missing.")
+    try:
+        return readers[name]()
+    except ARCHIVE_ERRORS as error:
+        raise DataError(f"{name} is truncated or corrupt: {error}") from None
+
+
+def numbers(content: bytes, name: str, columns: int, delimiter: str | None = None) -> np.ndarray:
+    try:
+        values = np.loadtxt(io.BytesIO(content), delimiter=delimiter, ndmin=2) if content.strip() else np.empty((0, 0))
+    except ValueError as error:
+        raise DataError(f"{name} is truncated or corrupt: {str(error).split(';')[0]}") from None
+    if values.shape[1] != columns:
+        raise DataError(f"{name} is truncated or corrupt: it has {values.shape[1]} columns, not {columns}.")
+    return values
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    if folder.is_file():
+        yield folder
+    for parent, children, names in os.walk(folder, followlinks=True):
+        deep = len(Path(parent).relative_to(folder).parts) >= SEARCH_DEPTH
+        children[:] = [] if deep else sorted(child for child in children if not child.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names))
+
+
+def _member_name(origin: Origin, path: str) -> str | None:
+    match = re.search(rf"(?:^|/)({origin.members})$", path)
+    return match[1] if match else None
+
+
+def _locate(origin: Origin, folder: Path) -> tuple[Readers, list[Path]]:
+    """Readers for the wanted files, and the files on disk that they depend on."""
+    files = list(_walk(folder))
+    loose = {name: file for file in reversed(files) if (name := _member_name(origin, file.as_posix()))}
+    unpacked: Readers = {name: file.read_bytes for name, file in loose.items()}
+    damaged = None
+    for file in (file for file in files if file.suffix.lower() == ".zip" or file == folder):
+        try:
+            if packed := _members(origin, zipfile.ZipFile(file)):
+                return packed | unpacked, [file, *sorted(loose.values())]
+        except ARCHIVE_ERRORS as error:
+            if file == folder or re.search(origin.archives, file.name, re.IGNORECASE):
+                damaged = f"{file} is truncated or corrupt ({error}). Delete it. {_advice(origin, folder)}"
+    if damaged and not loose:
+        raise DataError(damaged)
+    return unpacked, sorted(loose.values())
+
+
+def _members(origin: Origin, archive: zipfile.ZipFile, nested: bool = False) -> Readers:
+    entries = [entry for entry in archive.infolist() if entry.file_size <= MAX_MEMBER_BYTES]
+    readers: Readers = {
+        name: partial(archive.read, entry) for entry in entries if (name := _member_name(origin, entry.filename))
+    }
+    for entry in entries:
+        if not (readers or nested) and re.search(rf"({origin.archives})[^/]*\.zip$", entry.filename, re.IGNORECASE):
+            readers = _members(origin, zipfile.ZipFile(io.BytesIO(archive.read(entry))), nested=True)
+    return readers
+
+
+def _advice(origin: Origin, folder: Path) -> str:
+    return (
+        f"Get {origin.name} from {origin.page or origin.downloads[0][0]}\n"
+        f"and put the archive or its unpacked files in {folder}, or name their folder with --data-dir."
+    )
+
+
+def _download(origin: Origin, folder: Path) -> Path:
+    import pooch
+
+    downloads = origin.downloads
+    if mirror := os.environ.get(f"SEABENCH_{origin.name.upper()}_URL"):
+        address, _, digest = mirror.partition("#sha256=")
+        downloads = ((address, digest or (downloads[0][1] if downloads else None)),)
+    reason = ""
+    pooch.get_logger().setLevel("WARNING")
+    for url, sha256 in downloads:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            # A hidden folder, which `_walk` skips, so that an interrupted download is never taken for the data.
+            with tempfile.TemporaryDirectory(dir=folder, prefix=".download") as scratch:
+                print(f"Downloading {origin.name} from {url}", flush=True)
+                fetched = pooch.retrieve(
+                    url, sha256, "archive.zip", scratch, downloader=pooch.HTTPDownloader(timeout=20)
+                )
+                return Path(fetched).replace(folder / f"{origin.name}.zip")
+        except ValueError:
+            reason = ", and the download had the wrong checksum"
+        except OSError as error:
+            reason = f", and the download failed ({error.strerror or type(error).__name__})"
+    raise DataError(f"The {origin.name} data is not in {folder}{reason}.\n{_advice(origin, folder)}")

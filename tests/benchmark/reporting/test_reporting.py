@@ -1,0 +1,172 @@
+import csv
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import command, plan, sensor_table
+
+import seabench
+from seabench.reporting import figures, formats, layouts, significance
+from seabench.reporting.blocks import blocks
+from seabench.storage.store import Record
+
+SUMMARY = {
+    "task": "regression",
+    "profile": "quick",
+    "caveat": "",
+    "changed": {},
+    "development": False,
+    "extended": False,
+}
+
+
+@pytest.fixture(scope="module")
+def record():
+    [template] = plan(["Source"], "demo-rul").runs()
+
+    def make(algorithm, target, seed, rmse, **changes):
+        run = replace(template, algorithm=algorithm, target=target, seed=seed, **changes)
+        outcome = (
+            {"status": "failed"} if rmse is None else {"status": "ok", "metrics": {"rmse": rmse, "score": 10 * rmse}}
+        )
+        return Record(run.id, run, SUMMARY | outcome)
+
+    return make
+
+
+def shown(records):
+    table = layouts.paper_table(1, blocks(records))[0]
+    return {row[0].text: [f"{cell} {cell.mark}".strip() for cell in row[2:]] for row in table.rows}
+
+
+def test_means_spreads_and_marks(record):
+    values = {
+        "SEA++": [[10, 12], [20, 26]],
+        "Source": [[30, 30], [21, 21]],
+        "DANN": [[15, 15], [40, 40]],
+        "Target": [[1, 1], [1, 1]],
+    }
+    table = shown(
+        record(name, t, seed, rows[i][seed])
+        for name, rows in values.items()
+        for i, t in enumerate("23")
+        for seed in (0, 1)
+    )
+    assert list(table) == ["Target", "Source", "DANN", "SEA++"]
+    assert table["SEA++"] == ["11.00 ± 1.41 best", "23.00 ± 4.24 second", "17.00 ± 2.83 best"]
+    assert table["Source"] == ["30.00 ± 0.00", "21.00 ± 0.00 best", "25.50 ± 0.00 second"]
+    assert table["Target"] == ["1.00 ± 0.00"] * 3
+
+
+def test_a_missing_or_failed_run_never_improves_an_average(record):
+    runs = [record("Source", target, seed, 30) for target in "23" for seed in (0, 1)]
+    runs += [record("DANN", "2", 0, 5), record("DANN", "2", 1, None), record("DANN", "3", 0, 5)]
+    assert shown(runs)["DANN"] == ["failed 1/2", "missing 1/2", "incomplete"]
+    assert [cell.text for cell in layouts.statistics(blocks(runs)[0], "rmse", "Source").rows[-1][:3]] == [
+        "DANN",
+        "2",
+        "incomplete",
+    ]
+
+
+def test_different_settings_are_never_pooled(record):
+    runs = [record("Coral", "2", 0, value, settings={"lambda_coral": value}) for value in (1, 2)]
+    assert {label: cells[0][:4] for label, cells in shown(runs).items()} == {
+        "Coral [lambda_coral=1]": "1.00",
+        "Coral [lambda_coral=2]": "2.00",
+    }
+    others = [{"steps": 9}, {"fingerprint": "other"}, {"backbone_settings": {"heads": 1}}]
+    assert len(blocks([runs[0], *(record("Coral", "2", 0, 1, **other) for other in others)])) == 4
+
+
+def test_the_papers_figures_stand_beside_ours_and_only_for_its_data(record):
+    [table, _] = layouts.beside_the_paper(blocks([record("CoDATS", "3", 0, 20, dataset="cmapss")]))
+    assert [[cell.text for cell in row] for row in table.rows] == [
+        ["CoDATS (ours)", "1", "20.00", "20.00"],
+        ["CoDATS (paper)", "10", "26.67", "26.67"],
+    ]
+    assert not layouts.beside_the_paper(blocks([record("CoDATS", "3", 0, 20)]))
+    assert layouts.published()["opportunity", "accuracy", "sea++"]["Avg."] == "88.31"
+
+
+def test_the_overview_ranks_complete_rows_and_marks_the_papers_mean(record):
+    cells = {"Source": (30, 20), "CoDATS": (10, 14), "DANN": (5, None)}
+    runs = [record(name, "3", *cell, dataset="cmapss") for name, own in cells.items() for cell in enumerate(own)]
+    [axes] = figures.overview(*blocks(runs)).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["CoDATS  12.00", "Source  25.00"]
+    assert [line.get_xdata()[0] for line in axes.lines if "paper" in line.get_label()] == [26.67, 35.28]
+
+
+def test_statistics_against_closed_forms():
+    assert significance.holm([0.01, 0.04, 0.03, 0.5]).tolist() == pytest.approx([0.04, 0.09, 0.09, 0.5])
+    assert significance.interval(np.array([1.0, 3])) == pytest.approx((2 - 12.7062, 2 + 12.7062), abs=1e-4)
+    assert significance.mean_ranks(np.array([[1, 5], [2, 5], [3, 1]]), higher_is_better=True).tolist() == [
+        2.25,
+        1.75,
+        2,
+    ]
+    assert significance.paired_p(np.arange(1.0, 13), np.zeros(12)) == pytest.approx(2 / 2**12)
+    assert significance.paired_p(np.ones(3), np.ones(3)) == 1
+
+
+def test_small_values_keep_their_digits():
+    assert [layouts.number(value) for value in (0.00123, 0, 19.084)] == ["0.00123", "0.00", "19.08"]
+
+
+HOSTILE = ("=1+1|$\\x_{a}%", "../<script>中")
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    table = sensor_table(sites=HOSTILE).drop(columns="wear").replace({"busy": "@SUM(A1)", "idle": "<b>$\\frac$"})
+    table.to_csv(folder / "a&b #1.csv", index=False)
+    columns = {"domain_column": "site", "label_column": "state", "group_column": "unit", "window": 8}
+    seabench.run(
+        ["Source", "SEA++"],
+        folder / "a&b #1.csv",
+        steps=5,
+        seeds=2,
+        save_models=True,
+        out=folder / "out",
+        mlflow=False,
+        **columns,
+    )
+    assert command("tables", "--out", folder / "out", "--no-mlflow") == 0
+    return folder / "out"
+
+
+def test_users_text_stays_text(hostile):
+    page = (hostile / "report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert not re.search("<script|<b>|(src|href)=.(?!data:|#)", page)
+    assert page.count("data:image/png") == 4
+    assert "<script" not in (hostile / "tables" / "table2.md").read_text()
+    for path in (hostile / "runs.csv", hostile / "tables" / "table2.csv"):
+        cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
+        assert any(cell.startswith("'=1+1") for cell in cells)
+        assert not any(cell.startswith(("=", "@")) for cell in cells)
+    assert [bool(re.fullmatch(r"[\w+-]+\.safetensors", path.name)) for path in hostile.glob("models/*")] == [True] * 8
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_alone_and_inside_a_document(hostile, tmp_path):
+    wide = formats.Table("wide", "", ["a"] * 200, [[formats.Cell("[x]*")] * 200] * 40)
+    (tmp_path / "wide.tex").write_text(formats.latex([wide]))
+    shutil.copy(hostile / "tables" / "table2.tex", tmp_path)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{graphicx}\begin{document}\input{table2}\input{wide}\end{document}"
+    )
+    for name in ("table2", "paper"):
+        done = subprocess.run(
+            ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name], cwd=tmp_path, capture_output=True
+        )
+        assert done.returncode == 0, done.stdout[-1000:]
+
+
+def test_an_empty_folder_is_a_clear_error(tmp_path, capsys):
+    assert command("tables", "--out", tmp_path) == 2
+    assert "no stored runs" in capsys.readouterr().err
