@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
@@ -11,13 +12,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import numpy as np
 
 from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES, cache_folder, replacing
 from seabench.datasets.errors import DataError
 
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 SEARCH_DEPTH = 6
 
 Readers = dict[str, Callable[[], bytes]]
@@ -61,7 +64,8 @@ def parsed(origin: Origin, folder: Path, parse: Callable[[Readers], Arrays]) -> 
     except DataError as error:
         raise DataError(f"{error}\n{_advice(origin, folder)}") from None
     with suppress(OSError), replacing(cached) as file:  # a cache that cannot be written only costs time
-        np.savez(file, allow_pickle=False, **arrays)
+        # Without `allow_pickle`, which NumPy before 2.2 would store as one more array.
+        np.savez(file, **arrays)  # type: ignore[arg-type]
     return arrays
 
 
@@ -134,11 +138,17 @@ def _advice(origin: Origin, folder: Path) -> str:
     )
 
 
+def _copy(address: str, destination: str, _: object) -> None:
+    """pooch's downloader for a mirror on this machine: a path, or a `file://` address."""
+    path = url2pathname(urlsplit(address).path) if address.startswith("file:") else address
+    shutil.copyfile(Path(path).expanduser(), destination)
+
+
 def _download(origin: Origin, folder: Path) -> Path:
     import pooch
 
     downloads = origin.downloads
-    if mirror := os.environ.get(f"SEABENCH_{origin.name.upper()}_URL"):
+    if mirror := os.environ.get(f"SEABENCH_{origin.name.upper().replace('-', '_')}_URL"):
         address, _, digest = mirror.partition("#sha256=")
         downloads = ((address, digest or (downloads[0][1] if downloads else None)),)
     reason = ""
@@ -149,12 +159,12 @@ def _download(origin: Origin, folder: Path) -> Path:
             # A hidden folder, which `_walk` skips, so that an interrupted download is never taken for the data.
             with tempfile.TemporaryDirectory(dir=folder, prefix=".download") as scratch:
                 print(f"Downloading {origin.name} from {url}", flush=True)
-                fetched = pooch.retrieve(
-                    url, sha256, "archive.zip", scratch, downloader=pooch.HTTPDownloader(timeout=20)
-                )
+                is_local = url.startswith("file:") or "://" not in url
+                downloader = _copy if is_local else pooch.HTTPDownloader(timeout=20)
+                fetched = pooch.retrieve(url, sha256, "archive.zip", scratch, downloader=downloader)
                 return Path(fetched).replace(folder / f"{origin.name}.zip")
+        except OSError as error:  # first, as a malformed address is a ValueError too
+            reason = f", and the download failed ({error.strerror or type(error).__name__})"
         except ValueError:
             reason = ", and the download had the wrong checksum"
-        except OSError as error:
-            reason = f", and the download failed ({error.strerror or type(error).__name__})"
     raise DataError(f"The {origin.name} data is not in {folder}{reason}.\n{_advice(origin, folder)}")
