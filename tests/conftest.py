@@ -23,7 +23,7 @@ def isolated(tmp_path_factory, closed_port):
     """A cache of the tests' own, and download addresses that lead to a closed port on this machine."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SEABENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
-        for name in ("CMAPSS", "OPPORTUNITY", "DSADS", "UCIHAR"):
+        for name in ("CMAPSS", "OPPORTUNITY", "DSADS", "UCIHAR", "WISDM", "HHAR", "SLEEP_EDF", "MFD"):
             patch.setenv(f"SEABENCH_{name}_URL", f"http://127.0.0.1:{closed_port}/data.zip")
         patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")

@@ -1,4 +1,4 @@
-"""Finding a data set's files: unpacked, inside an archive, or by download. And the cache of what was parsed."""
+"""Finding a data set's files: unpacked, inside archives, or by download. And the cache of what was parsed."""
 
 import hashlib
 import io
@@ -7,11 +7,12 @@ import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -27,6 +28,17 @@ Readers = dict[str, Callable[[], bytes]]
 Arrays = dict[str, np.ndarray]
 
 
+class Found(NamedTuple):
+    """A file that has a wanted name."""
+
+    name: str
+    place: str
+    """The way to it from the data folder's own name on, through any archives."""
+    read: Callable[[], bytes]
+    on_disk: Path
+    """The file itself, or its archive."""
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a public data set comes from."""
@@ -39,6 +51,8 @@ class Origin:
     downloads: tuple[tuple[str, str | None], ...] = ()
     """Addresses, with their SHA-256 where it is known."""
     page: str = ""
+    select: Callable[[Sequence[Found]], Sequence[Found]] = list
+    """Keeps the files that are this set's, where other sets use the same names."""
 
 
 def data_folder(chosen: str | Path | None) -> Path:
@@ -47,14 +61,11 @@ def data_folder(chosen: str | Path | None) -> Path:
 
 def parsed(origin: Origin, folder: Path, parse: Callable[[Readers], Arrays]) -> Arrays:
     """What `parse` makes of the files. It is cached raw, before any setting applies, so no setting can be stale."""
-    readers, files = _locate(origin, folder)
-    if not readers:
-        readers, files = _locate(origin, _download(origin, folder))
-    if not readers:
+    found = _locate(origin, folder) or _locate(origin, _download(origin, folder))
+    if not found:
         raise DataError(f"The download holds no {origin.name} files. {_advice(origin, folder)}")
-    stamps = [
-        (str(file.resolve()), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files
-    ]
+    readers = {file.name: file.read for file in found}
+    stamps = [(file.place, *_stamp(file.on_disk)) for file in found]
     key = hashlib.sha256(repr((CACHE_FORMAT, stamps)).encode()).hexdigest()[:16]
     cached = cache_folder() / "parsed" / f"{origin.name}-{key}.npz"
     with suppress(*ARCHIVE_ERRORS, ValueError), np.load(cached) as stored:
@@ -102,33 +113,47 @@ def _member_name(origin: Origin, path: str) -> str | None:
     return match[1] if match else None
 
 
-def _locate(origin: Origin, folder: Path) -> tuple[Readers, list[Path]]:
-    """Readers for the wanted files, and the files on disk that they depend on."""
-    files = list(_walk(folder))
-    loose = {name: file for file in reversed(files) if (name := _member_name(origin, file.as_posix()))}
-    unpacked: Readers = {name: file.read_bytes for name, file in loose.items()}
+def _stamp(file: Path) -> tuple[str, int, int, int]:
+    stat = file.stat()
+    return str(file.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def _locate(origin: Origin, folder: Path) -> list[Found]:
+    """The wanted files, from any number of archives. Of two with one name, a loose one wins, and then the first."""
+    folder = folder.absolute()
+    loose: list[Found] = []
+    packed: list[Found] = []
     damaged = None
-    for file in (file for file in files if file.suffix.lower() == ".zip" or file == folder):
-        try:
-            if packed := _members(origin, zipfile.ZipFile(file)):
-                return packed | unpacked, [file, *sorted(loose.values())]
-        except ARCHIVE_ERRORS as error:
-            if file == folder or re.search(origin.archives, file.name, re.IGNORECASE):
-                damaged = f"{file} is truncated or corrupt ({error}). Delete it. {_advice(origin, folder)}"
-    if damaged and not loose:
+    for file in _walk(folder):
+        place = file.relative_to(folder.parent).as_posix()
+        if name := _member_name(origin, file.as_posix()):
+            loose.append(Found(name, place, file.read_bytes, file))
+        elif file.suffix.lower() == ".zip" or file == folder:
+            try:
+                packed += _members(origin, zipfile.ZipFile(file), place, file)
+            except ARCHIVE_ERRORS as error:
+                if file == folder or re.search(origin.archives, file.name, re.IGNORECASE):
+                    damaged = f"{file} is truncated or corrupt ({error}). Delete it. {_advice(origin, folder)}"
+    by_name: dict[str, Found] = {}
+    for found in origin.select(loose + packed):
+        by_name.setdefault(found.name, found)
+    if damaged and not set(by_name.values()) & set(loose):
         raise DataError(damaged)
-    return unpacked, sorted(loose.values())
+    return list(by_name.values())
 
 
-def _members(origin: Origin, archive: zipfile.ZipFile, nested: bool = False) -> Readers:
-    entries = [entry for entry in archive.infolist() if entry.file_size <= MAX_MEMBER_BYTES]
-    readers: Readers = {
-        name: partial(archive.read, entry) for entry in entries if (name := _member_name(origin, entry.filename))
-    }
-    for entry in entries:
-        if not (readers or nested) and re.search(rf"({origin.archives})[^/]*\.zip$", entry.filename, re.IGNORECASE):
-            readers = _members(origin, zipfile.ZipFile(io.BytesIO(archive.read(entry))), nested=True)
-    return readers
+def _members(origin: Origin, archive: zipfile.ZipFile, place: str, on_disk: Path, nested: bool = False) -> list[Found]:
+    found = []
+    for entry in archive.infolist():
+        if entry.file_size > MAX_MEMBER_BYTES:
+            continue
+        inner_place = f"{place}/{entry.filename}"
+        if name := _member_name(origin, entry.filename):
+            found.append(Found(name, inner_place, partial(archive.read, entry), on_disk))
+        elif not nested and re.search(rf"({origin.archives})[^/]*\.zip$", entry.filename, re.IGNORECASE):
+            inner = zipfile.ZipFile(io.BytesIO(archive.read(entry)))
+            found += _members(origin, inner, inner_place, on_disk, nested=True)
+    return found
 
 
 def _advice(origin: Origin, folder: Path) -> str:

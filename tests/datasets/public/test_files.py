@@ -52,3 +52,12 @@ def test_a_mirror_on_this_machine_is_copied_and_checked(spelled, tmp_path, monke
     monkeypatch.setenv("SEABENCH_TOY_SET_URL", f"{spelled(mirror)}#sha256={digest}")
     assert files.parsed(ORIGIN, tmp_path / "data", parse) == {"part1.txt": 7}
     assert mirror.exists()
+
+
+def test_a_set_may_lie_in_several_archives_and_a_damaged_one_is_not_passed_over(tmp_path):
+    archive(tmp_path / "toy-a.zip", part1="1", part2="2")
+    second = archive(tmp_path / "more" / "toy-b.zip", part2="99", part3="3")
+    assert files.parsed(ORIGIN, tmp_path, parse) == {"part1.txt": 1, "part2.txt": 2, "part3.txt": 3}
+    second.write_bytes(second.read_bytes()[:-30])
+    with pytest.raises(DataError, match=r"toy-b\.zip is truncated"):
+        files.parsed(ORIGIN, tmp_path, parse)

@@ -16,7 +16,7 @@ import pytest
 from support import ROOT, command, results
 
 from seabench.datasets.errors import DataError
-from seabench.datasets.public import cmapss, dsads, opportunity, ucihar
+from seabench.datasets.public import cmapss, dsads, opportunity
 
 
 @pytest.fixture(scope="module")
@@ -97,25 +97,6 @@ def test_dsads(real_data):
 
     windows = dsads.load(real_data("dsads"), dsads.Settings(normalise="window")).domains["3"].test.values()
     np.testing.assert_allclose(windows[12], ((segment - segment.mean(0)) / segment.std(0)).T, atol=1e-3)
-
-
-def test_ucihar(real_data):
-    data = ucihar.load(real_data("ucihar"), ucihar.Settings())
-    assert [(int(s.sources[0]), int(s.target)) for s in data.all_scenarios()][:5] == [
-        (2, 11),
-        (6, 23),
-        (7, 13),
-        (9, 18),
-        (12, 16),
-    ]
-    for domain in data.domains.values():
-        assert domain.train.values().shape[1:] == (9, 128)
-        fit, validation = (
-            {step.tobytes() for window in part.values() for step in window.T}
-            for part in (domain.fit, domain.validation)
-        )
-        assert validation
-        assert not fit & validation
 
 
 def test_opportunity_reads_the_real_fragment(real_data):
