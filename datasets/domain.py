@@ -24,7 +24,7 @@ DEVELOPMENT = (("1", "3"), ("2", "1"), ("3", "4"), ("4", "2"))
 
 class DataSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-    normalise: Literal["minmax", "zscore", "none"] = Field("zscore", description="per sensor and domain")
+    normalise: Literal["minmax", "zscore", "minmax01", "none"] = Field("zscore", description="per sensor and domain")
 
 
 class CutDataSettings(BaseModel):

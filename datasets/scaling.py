@@ -8,7 +8,8 @@ import numpy as np
 
 from seabench.datasets.errors import DataError
 
-Normalise = Literal["minmax", "zscore", "window", "none"]
+Normalise = Literal["minmax", "zscore", "minmax01", "window", "none"]
+"""`minmax` scales to [-1, 1], and `minmax01` to [0, 1]."""
 CHUNK = 1 << 15
 LIMIT = 1e6
 """Scaled values are clipped here, so that no outlier overflows float32 further on."""
@@ -57,11 +58,13 @@ class Scaler:
 
 def _fit(method: Normalise, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     offsets, scales = np.zeros(values.shape[1]), np.ones(values.shape[1])
-    if method in ("minmax", "zscore"):
+    if method in ("minmax", "minmax01", "zscore"):
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a sensor may be empty
             low, high = np.nanmin(values, 0).astype(float), np.nanmax(values, 0).astype(float)
             if method == "minmax":
                 offsets, scales = (low + high) / 2, (high - low) / 2
+            elif method == "minmax01":
+                offsets, scales = low, high - low
             else:
                 offsets, scales = np.nanmean(values, 0, dtype=float), np.nanstd(values, 0, dtype=float)
         scales = np.where(high > low, scales, 1.0)

@@ -40,7 +40,9 @@ CAP = 125
 
 
 class Settings(DataSettings):
-    normalise: Literal["minmax", "zscore", "none"] = Field("minmax", description="per sensor, domain and condition")
+    normalise: Literal["minmax", "zscore", "minmax01", "none"] = Field(
+        "minmax", description="per sensor, domain and condition"
+    )
     window: int = Field(60, ge=1, le=128, description="cycles per window; the shortest training engine has 128")
     stride: int = Field(1, ge=1, description="cycles between training windows")
 

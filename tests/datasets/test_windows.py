@@ -91,7 +91,10 @@ def test_gaps_are_filled_within_a_recording_as_pandas_does(sizes, seed):
     np.testing.assert_allclose(signal, expected)
 
 
-@pytest.mark.parametrize(("method", "theirs"), [("zscore", StandardScaler()), ("minmax", MinMaxScaler((-1, 1)))])
+@pytest.mark.parametrize(
+    ("method", "theirs"),
+    [("zscore", StandardScaler()), ("minmax", MinMaxScaler((-1, 1))), ("minmax01", MinMaxScaler())],
+)
 def test_scaling_is_fitted_per_condition_on_the_training_rows(method, theirs):
     signal = np.random.default_rng(0).normal(5, 3, (60, 3))
     training, conditions = np.arange(60) < 40, np.array(["low", "high"] * 30)
@@ -103,7 +106,7 @@ def test_scaling_is_fitted_per_condition_on_the_training_rows(method, theirs):
         scaler.apply(signal[:1], 1, np.array(["other"]))
 
 
-@pytest.mark.parametrize("method", ["zscore", "minmax", "window"])
+@pytest.mark.parametrize("method", ["zscore", "minmax", "minmax01", "window"])
 def test_constant_and_empty_sensors_scale_to_zero(method):
     signal = np.tile([0.1, np.nan], (30, 1))
     scaled = Scaler.fit(method, signal, np.ones(30, bool), None).apply(signal, 10)
