@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from seabench.datasets.scaling import Normalise, Scaler
-from seabench.datasets.windows import Windows, hold_out
+from seabench.datasets.scaling import Normalise, Scaler, Scaling
+from seabench.datasets.scenario_scaling import ScenarioScaler
+from seabench.datasets.splits import hold_out
+from seabench.datasets.windows import Windows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +36,11 @@ class CutDataSettings(BaseModel):
     normalise: Normalise = Field("zscore", description="per sensor and domain, or per sensor and `window`")
 
 
+class UserDataSettings(BaseModel):
+    model_config = DataSettings.model_config
+    normalise: Scaling | Normalise = Field("auto", description="`shared` or `separate`, whichever the data supports")
+
+
 class Scenario(NamedTuple):
     sources: tuple[str, ...]
     target: str
@@ -49,24 +56,56 @@ def scenarios(pairs: Iterable[tuple[str, str]]) -> tuple[Scenario, ...]:
     return tuple(Scenario((source,), target) for source, target in pairs)
 
 
+class Parts(NamedTuple):
+    fit: Windows
+    validation: Windows
+    test: Windows
+
+
 @dataclass(frozen=True, eq=False)
 class Domain:
+    """A machine, site or person. All its windows index one scaled signal."""
+
     name: str
     scaler: Scaler
     train: Windows
     test: Windows
+    """What scores the domain as a target. In a user's data that is all of it, as a target's labels never train."""
     fit: Windows
     """What trains while `validation` is held out."""
     validation: Windows
     digest: str
     whole: Windows | None = None
-    """Every window of a user's domain that lacks labels. They all get predictions."""
+    """Every window of a user's domain. They all get predictions."""
     positions: "pd.DataFrame | None" = None
     """Where each window of `whole` ends, in the user's terms."""
+    supervised: Parts | None = None
+    """The split for a method that trains on the target's labels, where `test` is not apart from `train`."""
+    raw: np.ndarray | None = None
+    """A user's signal before scaling. A built-in data set's is restored when needed, to save memory."""
+    conditions: np.ndarray | None = None
+    """The operating condition at each step of the signal."""
 
     @property
     def has_labels(self) -> bool:
         return len(self.fit.labelled()) > 0
+
+    def raw_signal(self) -> np.ndarray:
+        return self.scaler.restore(self.train.signal, self.conditions) if self.raw is None else self.raw
+
+    def scaled_by(self, scaler: Scaler) -> "Domain":
+        """The same windows, under another scaler."""
+        if scaler == self.scaler:
+            return self
+        raw = self.raw_signal()
+        signal = scaler.apply(raw, self.train.length, self.conditions)
+        train, test, fit, validation = (
+            replace(part, signal=signal) for part in (self.train, self.test, self.fit, self.validation)
+        )
+        whole = None if self.whole is None else replace(self.whole, signal=signal)
+        supervised = self.supervised and Parts(*(replace(part, signal=signal) for part in self.supervised))
+        parts = {"train": train, "test": test, "fit": fit, "validation": validation, "whole": whole}
+        return replace(self, scaler=scaler, supervised=supervised, raw=raw, **parts)  # type: ignore[arg-type]
 
 
 def build_domain(
@@ -88,7 +127,7 @@ def build_domain(
     for array in arrays if conditions is None else [*arrays, conditions]:
         digest.update(np.ascontiguousarray(array).data)
     train, test, fit, validation = (replace(split, signal=signal) for split in splits)
-    return Domain(name, scaler, train, test, fit, validation, digest.hexdigest())
+    return Domain(name, scaler, train, test, fit, validation, digest.hexdigest(), conditions=conditions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +152,8 @@ class Dataset:
     """How `predict` cuts a table into windows."""
     notes: tuple[str, ...] = ()
     """What the loader understood, and what it had to do."""
+    scaling: Scaling | None = None
+    """How each scenario is scaled. None: every domain keeps the scaling that it has."""
 
     @property
     def length(self) -> int:
@@ -123,24 +164,57 @@ class Dataset:
         parts = [self.task, self.sensors, self.classes, {name: domain.digest for name, domain in self.domains.items()}]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
-    def scalers_for(self, scenario: Scenario) -> dict[str, Scaler]:
-        """How each domain is scaled in this scenario: the target, then the sources."""
-        return {name: self.domains[name].scaler for name in (scenario.target, *scenario.sources)}
+    @cached_property
+    def _scenario_scaler(self) -> ScenarioScaler:
+        return ScenarioScaler(self.domains, self.sensors, self.classes)
 
-    def for_scenario(self, scenario: Scenario) -> "Dataset":
-        """The scenario's domains alone, scaled as `scalers_for` says. A run trains and is scored on this."""
-        return replace(self, domains={name: self.domains[name] for name in (scenario.target, *scenario.sources)})
+    def scalers_for(self, scenario: Scenario, scaling: Scaling | None = None) -> dict[str, Scaler]:
+        """How each domain is scaled in this scenario: the target, then the sources.
+
+        `scaling` overrides the data set's. No choice depends on the target's labels.
+        """
+        scaling = scaling or self.scaling
+        if scaling is None or self.domains[scenario.target].scaler.method == "window":
+            return {name: self.domains[name].scaler for name in (scenario.target, *scenario.sources)}
+        return self._scenario_scaler.choose(scenario, scaling).scalers
+
+    def for_scenario(
+        self, scenario: Scenario, scaling: Scaling | None = None, *, target_trains: bool = False
+    ) -> "Dataset":
+        """The scenario's domains alone, scaled as `scalers_for` says. A run trains and is scored on this.
+
+        `target_trains` is for a method that learns from the target's labels, and so needs a test part apart.
+        """
+        scalers = self.scalers_for(scenario, scaling)
+        domains = {name: self._scenario_scaler.scaled(name, scaler) for name, scaler in scalers.items()}
+        target = domains[scenario.target]
+        if target_trains and target.supervised:
+            fit, validation, test = target.supervised
+            domains[target.name] = replace(target, train=fit, fit=fit, validation=validation, test=test)
+        elif self.from_user and not target_trains:
+            # Labels chose a user's `fit`, and a target's labels must steer nothing.
+            domains[target.name] = replace(target, fit=target.train)
+        return replace(self, domains=domains, scaling=None)
 
     def notes_for(self, scenario: Scenario) -> list[str]:
         """What the user should know of this scenario before it trains."""
-        if not (self.from_user and self.classes):
+        if not self.from_user:
             return []
-        seen = {label for name in scenario.sources for label in self.domains[name].fit.labelled().labels.tolist()}
-        absent = [name for index, name in enumerate(self.classes) if index not in seen]
-        if not absent:
-            return []
-        source = "+".join(scenario.sources)
-        return [f"Classes absent from the source {source}, so never predicted: {', '.join(absent[:20])}"]
+        notes = self._scenario_scaler.notes(scenario, self.scaling) if self.scaling else []
+        if not self.classes:
+            return notes
+        trained = self._classes_in(self.domains[name].fit for name in scenario.sources)
+        scored = self._classes_in([self.domains[scenario.target].test])
+        if absent := [name for name in self.classes if name not in trained]:
+            source = "+".join(scenario.sources)
+            notes.append(f"Classes absent from the source {source}, so never predicted: {', '.join(absent[:20])}")
+        if scored and (unscored := [name for name in trained if name not in scored]):
+            notes.append(f"Classes that no label of {scenario.target} can score: {', '.join(unscored[:20])}")
+        return notes
+
+    def _classes_in(self, parts: Iterable[Windows]) -> list[str]:
+        indices = np.unique(np.concatenate([part.labelled().labels for part in parts]))
+        return [self.classes[int(index)] for index in indices]
 
     def all_scenarios(self) -> tuple[Scenario, ...]:
         return self.pairs or scenarios(

@@ -1,4 +1,4 @@
-"""Windows as indices into a recording, and ways to cut and split them that never look at a label."""
+"""Windows as indices into a recording, and how they are cut."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,6 @@ from seabench.datasets.errors import DataError
 
 MAX_SENSORS = 1024
 MAX_WINDOW = 16_384
-PARTS = 5
-"""One part in this many is held out."""
-BLOCK_WINDOWS = 10
-"""Long recordings are split in blocks of about this many window lengths."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,27 +83,6 @@ def pool(parts: Sequence[Windows]) -> Windows:
         np.concatenate([part.labels for part in parts]),
         np.concatenate([part.groups + offset for part, offset in zip(parts, groups)]),
     )
-
-
-def hold_out(windows: Windows, least_groups: int = PARTS) -> tuple[Windows, Windows]:
-    """(rest, held): about a fifth is held out, and the two share no time step.
-
-    Whole groups are held out if there are at least `least_groups`; otherwise blocks of time within each group.
-    The windows must be in order of group and time, as `cut` gives them.
-    """
-    if not len(windows):
-        return windows, windows
-    _, first, units, counts = np.unique(windows.groups, return_index=True, return_inverse=True, return_counts=True)
-    count, spans = len(first), windows.starts[first + counts - 1] - windows.starts[first] + 1
-    too_short_for_blocks = count > 1 and np.median(spans) < 4 * windows.length
-    if count >= least_groups or too_short_for_blocks:
-        held = np.isin(units, np.random.default_rng(0).permutation(count)[: max(1, round(count / PARTS))])
-    else:
-        blocks = PARTS * np.maximum(1, spans // (PARTS * BLOCK_WINDOWS * windows.length))
-        # The middle block of every five, so that neither end of a recording is lost to training.
-        held = (np.arange(len(units)) - first[units]) * blocks[units] // counts[units] % PARTS == PARTS // 2
-    taken = np.concatenate([[0], windows[held].covered().cumsum()])
-    return windows[taken[windows.starts + windows.length] == taken[windows.starts]], windows[held]
 
 
 def fill_gaps(signal: np.ndarray, sizes: Sequence[int] | np.ndarray) -> int:

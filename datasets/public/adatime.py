@@ -12,9 +12,9 @@ from pydantic import BaseModel, Field
 from seabench.datasets.arrays import read_pt, sensor_names
 from seabench.datasets.domain import Dataset, DataSettings, Domain, build_domain, scenarios
 from seabench.datasets.errors import DataError
-from seabench.datasets.overlap import hold_out_cut
 from seabench.datasets.public import files
 from seabench.datasets.scaling import Normalise
+from seabench.datasets.splits import hold_out_cut
 from seabench.datasets.windows import from_array
 
 HHAR_DOMAINS = frozenset(range(9))

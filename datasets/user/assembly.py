@@ -11,8 +11,9 @@ from seabench.datasets.domain import Dataset, Domain, build_domain
 from seabench.datasets.errors import DataError
 from seabench.datasets.public.catalogue import DATASETS
 from seabench.datasets.scaling import Normalise
+from seabench.datasets.splits import PARTS
 from seabench.datasets.user.labels import Labelling
-from seabench.datasets.windows import PARTS, Windows
+from seabench.datasets.windows import Windows
 
 MAX_DOMAINS = 1000
 LEAST_GROUPS = {"regression": PARTS, "classification": 20}

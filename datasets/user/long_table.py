@@ -9,11 +9,12 @@ import numpy as np
 from seabench.datasets.domain import Dataset
 from seabench.datasets.errors import DataError
 from seabench.datasets.scaling import Normalise
+from seabench.datasets.splits import hold_out
 from seabench.datasets.user import cells, table_files
 from seabench.datasets.user.assembly import LEAST_GROUPS, check_domain_count, described, split_domain, with_whole
 from seabench.datasets.user.labels import interpret
 from seabench.datasets.user.recordings import ROLES, gather
-from seabench.datasets.windows import check_shape, cut, hold_out
+from seabench.datasets.windows import check_shape, cut
 
 ENOUGH_WINDOWS = 50_000
 """By default windows start at every row, unless a domain would then have far more than this many."""

@@ -11,8 +11,8 @@ import pandas as pd
 from seabench.datasets import arrays
 from seabench.datasets.domain import Dataset, build_domain, natural
 from seabench.datasets.errors import DataError
-from seabench.datasets.overlap import hold_out_cut
 from seabench.datasets.scaling import Normalise
+from seabench.datasets.splits import hold_out_cut
 from seabench.datasets.user import cells
 from seabench.datasets.user.assembly import LEAST_GROUPS, check_domain_count, described, split_domain, with_whole
 from seabench.datasets.user.labels import Labelling, interpret_arrays

@@ -8,9 +8,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from seabench.datasets import metrics
 from seabench.datasets.errors import DataError
-from seabench.datasets.overlap import hold_out_cut
 from seabench.datasets.scaling import Scaler
-from seabench.datasets.windows import cut, fill_gaps, from_array, hold_out, pool
+from seabench.datasets.splits import hold_out, hold_out_cut
+from seabench.datasets.windows import cut, fill_gaps, from_array, pool
 
 sizes = st.lists(st.integers(1, 400), min_size=1, max_size=9)
 seeds = st.integers(0, 999)

@@ -1,0 +1,161 @@
+"""How the domains of one scenario are scaled, and which of its sensors cannot be used. No target label is seen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from seabench.datasets.errors import DataError
+from seabench.datasets.label_shift import Profile, judge_source, judge_target
+from seabench.datasets.scaling import Scaler, Scaling
+from seabench.datasets.survey import Survey
+
+if TYPE_CHECKING:
+    from seabench.datasets.domain import Domain, Scenario
+
+STUCK, STUCK_RATIO = 0.1, 10
+"""A sensor is stuck if it stands still for this share of the target's time, and so many times more than in a source."""
+KEPT_SCALED = 16
+"""This many scaled copies of domains are kept for the next run."""
+
+
+class Choice(NamedTuple):
+    scalers: dict[str, Scaler]
+    """The target's, then the sources'."""
+    notes: list[str]
+
+
+class _Scaled(NamedTuple):
+    scaler: Scaler
+    profile: Profile
+
+    def followed_by(self, gain: np.ndarray, shift: np.ndarray) -> "_Scaled":
+        return _Scaled(self.scaler.followed_by(gain, shift), self.profile.moved(gain, shift))
+
+
+class ScenarioScaler:
+    """Makes each choice once, for the domains of one data set."""
+
+    def __init__(self, domains: Mapping[str, "Domain"], sensors: Sequence[str], classes: Sequence[str]) -> None:
+        self.domains, self.sensors, self.classification = domains, np.array(sensors), bool(classes)
+        self.surveys = {name: Survey(domain, self.classification) for name, domain in domains.items()}
+        self._choices: dict[tuple[Scenario, Scaling], Choice] = {}
+        self._sources: dict[tuple[str, str, Scaling, bytes], _Scaled] = {}
+        self._scaled: dict[tuple[str, str], Domain] = {}
+
+    def scaled(self, name: str, scaler: Scaler) -> "Domain":
+        key = name, repr(scaler)
+        domain = self._scaled.pop(key, None) or self.domains[name].scaled_by(scaler)
+        self._scaled = dict([*self._scaled.items(), (key, domain)][-KEPT_SCALED:])
+        return domain
+
+    def choose(self, scenario: "Scenario", scaling: Scaling) -> Choice:
+        if (scenario, scaling) not in self._choices:
+            self._choices[scenario, scaling] = self._choose(scenario, scaling)
+        return self._choices[scenario, scaling]
+
+    def notes(self, scenario: "Scenario", scaling: Scaling) -> list[str]:
+        """The choice and its reasons, and the spikes that it removes."""
+        scalers, notes = self.choose(scenario, scaling)
+        spikes = []
+        for name, scaler in scalers.items():
+            counts = self.surveys[name].spike_counts(scaler)
+            if found := [f"{sensor} {count:,}" for sensor, count in zip(self.sensors, counts) if count]:
+                spikes.append(f"Spikes interpolated in {name}: {counts.sum():,} ({', '.join(found[:20])})")
+        return [*notes, *spikes]
+
+    def _choose(self, scenario: "Scenario", scaling: Scaling) -> Choice:
+        reach = np.max([self.surveys[name].impulse_reach for name in scenario.sources], axis=0)
+        sources = self._on_one_scale(scenario.sources, scaling, reach)
+        target, unusable = self.surveys[scenario.target], self._unusable_sensors(scenario)
+        scaler, reason = self._target_scaler(target, sources, scaling, reach, unusable)
+        if not scaler.basis.startswith("shared"):  # a constant has no moments to match
+            unusable = dict.fromkeys(self.sensors[target.dead], f"constant in {scenario.target}") | unusable
+        if len(unusable) == len(self.sensors):
+            raise DataError(f"No sensor can be used for {scenario.target}: {_with_reasons(unusable)}.")
+
+        scalers = {scenario.target: scaler} | {name: source.scaler for name, source in sources.items()}
+        limits = {name: self.surveys[name].limits(scaler, reach) for name, scaler in scalers.items()}
+        # What is ordinary in a source is no spike in the target, however rare it is there.
+        ordinary = np.max([limits[name] for name in sources], axis=0)
+        for name, scaler in scalers.items():
+            scaler = replace(scaler, spike_limits=np.maximum(limits[name], ordinary).tolist())
+            scalers[name] = scaler.without(np.isin(self.sensors, list(unusable)))
+
+        pooled = "+".join(scenario.sources) if len(sources) <= 4 else f"{len(sources)} sources"
+        title = f"{pooled}:{scenario.target}"
+        notes = [f"Scaling for {title}: {scalers[scenario.target].basis}, {reason}"]
+        if unusable:
+            notes.append(f"Sensors left out for {title}: {_with_reasons(unusable)}")
+        return Choice(scalers, notes)
+
+    def _on_one_scale(self, names: Sequence[str], scaling: Scaling, reach: np.ndarray) -> dict[str, _Scaled]:
+        """The sources, so scaled that together they have z-scores. The first is the reference for the others."""
+        reference = max(names, key=lambda name: self.surveys[name].richness)
+        sources = {name: self._beside(reference, name, scaling, reach) for name in (reference, *names)}
+        if len(sources) == 1 or scaling == "separate":
+            return sources
+        mean, deviation = Profile.pooled([source.profile for source in sources.values()]).moments()
+        gain = 1 / np.where(deviation > 1e-6, deviation, 1)
+        return {name: source.followed_by(gain, -gain * mean) for name, source in sources.items()}
+
+    def _beside(self, reference: str, name: str, scaling: Scaling, reach: np.ndarray) -> _Scaled:
+        """A source in the z-scores of the reference."""
+        key = reference, name, scaling, reach.tobytes()
+        if key in self._sources:
+            return self._sources[key]
+        survey = self.surveys[name]
+        scaler = replace(survey.robust_scaler(reach), basis="separate")
+        chosen = separate = _Scaled(scaler, survey.labelled_profile(scaler, reach))
+        if name != reference and scaling != "separate":
+            first = self._beside(reference, reference, scaling, reach)
+            scaler = replace(scaler.borrowing_from(first.scaler), basis=f"shared with {reference}")
+            chosen = _Scaled(scaler, survey.labelled_profile(scaler, reach))
+            if scaling == "auto" and (
+                fit := judge_source(first.profile, chosen.profile, separate.profile, self.classification)
+            ):
+                scaler, profile = separate.followed_by(fit.gain, fit.shift)
+                chosen = _Scaled(replace(scaler, basis=f"matched to {reference} at equal labels"), profile)
+        self._sources[key] = chosen
+        return chosen
+
+    def _target_scaler(
+        self, target: Survey, sources: dict[str, _Scaled], scaling: Scaling, reach: np.ndarray, unusable: dict[str, str]
+    ) -> tuple[Scaler, str]:
+        """The scaler, and the reason for it."""
+        reference = next(iter(sources))
+        separate = replace(target.robust_scaler(reach), basis="separate")
+        shared = replace(separate.borrowing_from(sources[reference].scaler), basis=f"shared with {reference}")
+        if scaling != "auto":
+            return shared if scaling == "shared" else separate, "as asked"
+        informative = ~np.isin(self.sensors, list(unusable)) & ~target.dead
+        verdict = judge_target(
+            Profile.pooled([source.profile for source in sources.values()]).keeping(informative),
+            target.profile(shared, reach).keeping(informative),
+            target.profile(separate, reach).keeping(informative),
+            self.classification,
+        )
+        if verdict.kind == "reweighted":
+            scaler = separate.followed_by(verdict.fit.gain, verdict.fit.shift)
+            return replace(scaler, basis="separate, allowing for its mix of labels"), verdict.reason
+        return shared if verdict.kind == "shared" else separate, verdict.reason
+
+    def _unusable_sensors(self, scenario: "Scenario") -> dict[str, str]:
+        """The sensors from which the sources can teach nothing about the target, with the reason for each."""
+        target, sources = self.surveys[scenario.target], [self.surveys[name] for name in scenario.sources]
+        stillness = np.where(target.dead, 1, target.stillness)
+        usual_stillness = np.max([source.stillness for source in sources], axis=0)
+        value = target.extremes[0]
+        seen = np.any([(source.extremes[0] <= value) & (value <= source.extremes[1]) for source in sources], axis=0)
+        stuck = (stillness >= np.maximum(STUCK, STUCK_RATIO * usual_stillness)) | (target.dead & ~seen)
+        reasons = {
+            f"stuck in {scenario.target}": stuck,
+            f"empty in {scenario.target}": np.isnan(value),
+            "constant in the source": np.all([source.dead for source in sources], axis=0),
+        }
+        return {str(sensor): reason for reason, applies in reasons.items() for sensor in self.sensors[applies]}
+
+
+def _with_reasons(sensors: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} ({reason})" for name, reason in sensors.items())
