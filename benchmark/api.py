@@ -5,50 +5,77 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seabench.datasets.user.columns import Columns
 from seabench.errors import UsageError
-from seabench.planning.request import Columns, Execution, Request
+from seabench.planning.request import Execution, Request
 from seabench.reporting import layouts, outputs
-from seabench.storage import tracking
-from seabench.storage.store import Record, Store, columns
+from seabench.storage import index, tracking
+from seabench.storage.record import Finished, Record
+from seabench.storage.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_LISTS = ("algos", "scenarios", "plugins", "ignore_columns")
 
-def _sort_options(options: Mapping[str, Any]) -> tuple[Request, Execution]:
-    known = {
-        kind: [field.name for field in fields(kind) if field.name != "columns"]
-        for kind in (Request, Columns, Execution)
-    }
-    valid = [name for names in known.values() for name in names]
-    if unknown := options.keys() - set(valid):
-        raise UsageError(f"Unknown option {min(unknown)!r}. Choose from: {', '.join(valid)}.")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & {"algos", "scenarios", "plugins", "ignore_columns"}:
-        given[name] = tuple(map(str, [given[name]] if isinstance(given[name], str | Path) else given[name]))
-    request, table, how = ({name: given[name] for name in names if name in given} for names in known.values())
-    return Request(**request, columns=Columns(**table)), Execution(**how)
+
+def sort_options(options: Mapping[str, Any]) -> tuple[Request, Execution]:
+    """Keywords, sorted into what to run and how. A keyword that is None keeps its default."""
+    kinds = (Request, Columns, Execution)
+    owners = {field.name: kind for kind in kinds for field in fields(kind) if field.name != "columns"}
+    given: dict[type, dict[str, Any]] = {kind: {} for kind in kinds}
+    for name, value in options.items():
+        if name not in owners:
+            raise UsageError(f"Unknown option {name!r}. Choose from: {', '.join(owners)}.")
+        if value is not None and name in _LISTS:
+            value = tuple(map(str, [value] if isinstance(value, str | Path) else value))
+        if value is not None:
+            given[owners[name]][name] = value
+    return Request(**given[Request], columns=Columns(**given[Columns])), Execution(**given[Execution])
 
 
 def _frame(records: Iterable[Record]) -> "pd.DataFrame":
     import pandas as pd
 
-    rows = [record.row() for record in records]
-    return pd.DataFrame(rows, columns=columns(rows))
+    rows = [index.row(record) for record in records]
+    return pd.DataFrame(rows, columns=index.columns(rows))
 
 
-def run(algos: str | Sequence[str] = "all", dataset: str | Path | None = None, **options: Any) -> "pd.DataFrame":
-    """Train methods x scenarios x seeds, store the runs under `out`, and return their rows of `runs.csv`."""
+def run(
+    algos: str | Sequence[str] = "all",
+    dataset: str | Path | None = None,
+    *,
+    repeat: str | Path | None = None,
+    **options: Any,
+) -> "pd.DataFrame":
+    """Train methods x scenarios x seeds, store the runs under `out`, and return their rows of `runs.csv`.
+
+    Args:
+        algos: methods, their `.py` files, or the groups `all`, `paper` and `ablations`.
+        dataset: a built-in data set's name, or the path of your own data.
+        repeat: a stored run to train again: its file, `FOLDER/ID`, or its ID in `out`.
+        options: the command line's, such as `scenarios`, `profile`, `seeds`, `settings`, `out` and `workers`.
+    """
+    from seabench.execution.progress import summary
     from seabench.execution.runner import Runner
-    from seabench.planning.plan import Plan
+    from seabench.planning.plan import make_plan
+    from seabench.planning.repeating import find_record, plan_to_repeat
 
-    request, how = _sort_options({"algos": algos, "dataset": dataset, **options})
-    runner, plan = Runner(how), Plan(request)
-    runs = plan.runs()
+    request, how = sort_options({"algos": algos, "dataset": dataset, **options})
+    original = find_record(repeat, how.out) if repeat else None
+    if original and isinstance(original.outcome, Finished) and how.compile == "auto":
+        how = replace(how, compile="on" if original.outcome.compiled else "off")  # compiled code rounds differently
+    runner = Runner(how)
+    plan = plan_to_repeat(original, request) if original else make_plan(request)
+    runs = plan.runs(tuning=original is not None and original.run.split == "validation")
     for note in plan.notes():
         runner.say(note)
+    if original:
+        runner.say(f"Stored: {summary(original)}")
+        if original.run.domains and original.run.id != runs[0].id:
+            runner.say("The data or the code has changed since, so this is a new run.")
     with runner:
-        done = runner.complete(plan, runs)
+        done = runner.complete(plan, runs, again=original is not None)
     records = [done[run.id] for run in runs if run.id in done]
     if not how.dry_run:
         outputs.write_tables(runner.store, runner.everything.values())
@@ -67,22 +94,32 @@ def sweep(
     select: str = "dev",
     **options: Any,
 ) -> "pd.DataFrame":
-    """Vary settings one at a time (by default, as the paper does), or with `tune` search them all."""
+    """Vary settings one at a time, or search them all, and return the runs' rows of `runs.csv`.
+
+    Args:
+        algos: as for `run`.
+        dataset: as for `run`.
+        vary: the values to try for each key, or None for the paper's. By default, the paper's four studies.
+        tune: search each method's declared ranges, in place of `vary`.
+        trials: of each method, in tuning.
+        select: the rule that scores a trial.
+        options: as for `run`.
+    """
     from seabench.execution.runner import Runner
-    from seabench.planning.plan import Plan
-    from seabench.studies import sweeps
+    from seabench.planning.plan import make_plan
+    from seabench.studies import sensitivity, tuning
 
     if tune and vary:
         raise UsageError("Choose one of --tune and --vary.")
-    request, how = _sort_options({"algos": algos, "dataset": dataset, **options})
-    grids = {} if tune else vary or dict.fromkeys(sweeps.PAPER_SWEEPS)
+    request, how = sort_options({"algos": algos, "dataset": dataset, **options})
+    grids = {} if tune else vary or dict.fromkeys(sensitivity.PAPER_SWEEPS)
     if tune and not request.scenarios:
-        request = replace(request, scenarios=["dev"])
-    runner, plan = Runner(how), Plan(request, swept=list(grids))
+        request = replace(request, scenarios=["development"])
+    runner, plan = Runner(how), make_plan(request, varied=list(grids))
     for note in plan.notes():
         runner.say(note)
     with runner:
-        records = sweeps.tune(plan, runner, trials, select) if tune else sweeps.sensitivity(plan, runner, grids)
+        records = tuning.tune(plan, runner, trials, select) if tune else sensitivity.sensitivity(plan, runner, grids)
     if not (tune or how.dry_run):
         for path in outputs.write_figures(runner.store, runner.everything):
             runner.say(path)
@@ -90,18 +127,34 @@ def sweep(
 
 
 def tables(
-    out: str | Path = "out", *, against: str = "SEA++", pack: bool = False, mlflow: bool = True, quiet: bool = False
+    out: str | Path = "out",
+    *,
+    against: str = "SEA++",
+    pack: bool = False,
+    mlflow: bool = True,
+    experiment: str | None = None,
+    quiet: bool = False,
 ) -> list[Path]:
-    """Write the tables, the figures and the report from the runs stored under `out`, and return their paths."""
+    """Write the tables, the figures and the report from stored runs, and return their paths.
+
+    Args:
+        out: the folder of results.
+        against: the method that the others are tested against.
+        pack: also gather the runs' records in one small file.
+        mlflow: log the runs that were never logged.
+        experiment: the name of the MLflow experiment that they go to.
+        quiet: print nothing.
+    """
     store = Store(out)
-    if not (records := store.records()):
+    if not store.records():
         raise UsageError(f"There are no stored runs in {out}. Make some with `seabench run --out {out} ...`.")
     store.check_writable()
-    with store.lock():
-        store.write_index(records.values())
-    paths = outputs.write_everything(store, records, against) + ([store.pack()] if pack else [])
-    message = tracking.synchronise(store, records.values()) if mlflow else ""
+    records = store.write_index()
+    paths = outputs.write_everything(store, records, against)
+    if pack:
+        paths.append(store.pack())
+    message = tracking.synchronise(store, records.values(), experiment) if mlflow else ""
     if not quiet:
-        print(layouts.for_console([record for record in records.values() if record.summary["listed"]]))
+        print(layouts.for_console([record for record in records.values() if record.listed]))
         print(*paths, message, sep="\n")
     return paths

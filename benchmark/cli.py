@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from seabench import __version__
 from seabench.errors import UsageError
-from seabench.planning.request import PROFILES
+from seabench.planning.profiles import PROFILES
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,7 +24,7 @@ def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
     what("--algos", **many, metavar="NAME", help=f"methods, a method's .py file, all, paper or ablations ({algos})")
     what("--dataset", help="a name from `seabench list`, or the path of your own data (cmapss)")
     what("--data-dir", metavar="DIR", help="where public data lies or goes ($SEABENCH_DATA, else the user's cache)")
-    what("--scenarios", **many, metavar="S:T", help="such as 1:2, 1+2:3 to pool sources, or dev (all)")
+    what("--scenarios", **many, metavar="S:T", help="such as 1:2, 1+2:3 to pool sources, or development (all)")
     what("--profile", choices=PROFILES, help="the budget of steps and seeds (paper)")
     what("--seeds", type=int, metavar="N", help="run seeds 0 to N-1 (the profile's)")
     what("--steps", type=int, metavar="N", help="training steps per run (the profile's)")
@@ -69,6 +69,7 @@ def _add_spelling_options(add: Any) -> None:
 def _add_output_options(add: Any) -> None:
     add("--out", metavar="DIR", help="the folder of results (out)")
     add("--no-mlflow", dest="mlflow", action="store_false", help="do not log to MLflow")
+    add("--experiment", metavar="NAME", help="of MLflow ($MLFLOW_EXPERIMENT_NAME, else one per data set)")
     add("--quiet", action="store_true", help="print nothing but errors")
 
 
@@ -81,7 +82,9 @@ def build_parser() -> argparse.ArgumentParser:
         # Options that are not given stay out of the result, so each default is written once, in the API.
         return commands.add_parser(name, help=about, description=about, argument_default=argparse.SUPPRESS)
 
-    _add_grid_options(command("run", "train methods x scenarios x seeds, and print the table"), "all")
+    run = command("run", "train methods x scenarios x seeds, and print the table")
+    run.add_argument("--repeat", metavar="RUN", help="train a stored run again: its file, FOLDER/ID or ID")
+    _add_grid_options(run, "all")
 
     sweep = command("sweep", "study a method's sensitivity to its settings, or tune them")
     sweep.add_argument("--vary", nargs="+", action="extend", metavar="KEY[=A,B]", help="(the paper's four studies)")
@@ -96,7 +99,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     tables = command("tables", "write tables, figures and the HTML report from stored runs")
     tables.add_argument("--against", metavar="NAME", help="the method that the others are tested against (SEA++)")
-    tables.add_argument("--pack", action="store_true", help="also gather the runs' summaries in one small file")
+    tables.add_argument("--pack", action="store_true", help="also gather the runs' records in one small file")
     _add_output_options(tables.add_argument)
 
     listing = command("list", "show the methods, backbones and data sets, or the settings of one")
@@ -132,7 +135,7 @@ def _pairs(texts: Sequence[str], values_needed: bool = True) -> dict[str, str]:
 
 def _predict(model: str, file: str, plugins: Sequence[str] = (), **layout: Any) -> None:
     from seabench import load_model
-    from seabench.storage.store import csv_text
+    from seabench.storage.text import csv_text
 
     table = load_model(model, plugins).predict(file, **layout)
     sys.stdout.write(csv_text([table.columns, *table.itertuples(index=False)]))

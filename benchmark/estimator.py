@@ -14,10 +14,11 @@ from seabench.datasets.disk import replacing
 from seabench.datasets.domain import CutDataSettings
 from seabench.datasets.user.ready_cut import from_arrays
 from seabench.errors import UsageError
-from seabench.execution import jobs, scheduling
-from seabench.planning.configuration import validated
-from seabench.planning.plan import Plan
+from seabench.execution import scheduling
+from seabench.planning.plan import make_plan
 from seabench.planning.request import Execution, Request
+from seabench.planning.settings import validated
+from seabench.training import fitting
 from seabench.training.machine import check_device
 
 
@@ -50,13 +51,13 @@ class Adapter(BaseEstimator):
         normalise = validated(CutDataSettings, settings).normalise
         dataset = from_arrays(np.asarray(X_source), labels, np.asarray(X_target), self.task, normalise)
         request = Request(
-            [self.algorithm], None, None, ["source:target"], 1, "quick", self.steps, self.backbone, settings
+            [self.algorithm], seeds=1, profile="quick", steps=self.steps, backbone=self.backbone, settings=settings
         )
-        runs = Plan(request, dataset).runs()
+        runs = make_plan(request, dataset).runs()
         if len(runs) != 1:
             raise UsageError(f"An Adapter takes one method, and {self.algorithm!r} names {len(runs)}.")
         [job] = scheduling.jobs(runs, dataset, Execution(device=self.device, stack=1))
-        [(model, log)] = jobs.train([replace(runs[0], seed=int(self.seed))], dataset, self.device, job.compiled)
+        [(model, log)] = fitting.train([replace(runs[0], seed=int(self.seed))], dataset, self.device, job.compiled)
         if log.error:
             raise FloatingPointError(f"{self.algorithm} {log.error}")
         self.model_, self.task_, self.curves_ = model, dataset.task, dict(log.curves)

@@ -12,7 +12,8 @@ from seabench.backbones import BACKBONES
 from seabench.datasets.public.catalogue import DATASETS
 from seabench.errors import UsageError
 from seabench.planning import plugins as plugin_loader
-from seabench.planning.configuration import Training, method_settings, open_settings
+from seabench.planning.settings import method_settings, open_settings, tuned_layer
+from seabench.training.settings import TrainingSettings
 
 
 def summary(kind: type) -> str:
@@ -32,10 +33,8 @@ def _method(name: str) -> str:
     algorithm = ALGORITHMS[name]
     defaults = {task: task_defaults(algorithm.Settings, task) for task in algorithm.tasks}
     for dataset, entry in DATASETS.items():
-        if (
-            entry.task in defaults
-            and (tuned := method_settings(algorithm, dataset, entry.task, {})) != defaults[entry.task]
-        ):
+        tuned = method_settings(algorithm, entry.task, [tuned_layer(dataset)]).values
+        if entry.task in algorithm.tasks and tuned != defaults[entry.task]:
             defaults[dataset] = tuned
     ranges = search_ranges(algorithm.Settings, algorithm.tasks[0])
     rows = [
@@ -78,5 +77,5 @@ def listing(name: str | None = None, plugins: Sequence[str] = ()) -> str:
     if name.casefold() in DATASETS:
         return _settings(DATASETS[name.casefold()].settings)
     if name.casefold() == "training":
-        return _settings(Training)
+        return _settings(TrainingSettings)
     raise UsageError(f"{name!r} is no method, backbone or data set. `seabench list` shows them.")

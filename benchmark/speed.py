@@ -1,6 +1,5 @@
 """`seabench speed`: training steps beside a plain PyTorch script, and the waits around them."""
 
-import json
 import os
 import statistics
 import subprocess
@@ -21,14 +20,17 @@ from seabench.algorithms import ALGORITHMS
 from seabench.datasets.domain import Dataset, build_domain
 from seabench.datasets.windows import cut
 from seabench.errors import UsageError
-from seabench.execution import costs, jobs, scheduling
-from seabench.planning.plan import Plan
-from seabench.planning.request import PROFILES, Request
+from seabench.execution import costs, scheduling
+from seabench.planning.plan import Plan, make_plan
+from seabench.planning.profiles import PROFILES
+from seabench.planning.request import Request
 from seabench.reporting import formats
 from seabench.reporting.formats import Cell, Table
 from seabench.storage import tracking
-from seabench.storage.store import Record, Store, provenance
-from seabench.training import evaluation
+from seabench.storage.provenance import provenance
+from seabench.storage.record import Finished
+from seabench.storage.store import Store, detail_line, record_line
+from seabench.training import evaluation, fitting
 from seabench.training.machine import check_device, device_name
 from seabench.training.replay import WARM_UP
 
@@ -46,7 +48,7 @@ def _random_plan(shape: str, algos: Sequence[str], steps: int) -> Plan:
         domains[name] = build_domain(name, windows, windows[:250], "none")
     names = tuple(map(str, range(sensors)))
     dataset = Dataset(f"{shape} shape", "classification", names, domains, tuple("abcd"), defaults={"patch": patch})
-    return Plan(Request(algos, scenarios=["1:2"], seeds=1, steps=steps), dataset)
+    return make_plan(Request(algos, scenarios=["1:2"], seeds=1, steps=steps), dataset)
 
 
 def _step_milliseconds(shape: str, name: str, seconds: float, device: str, compiled: bool) -> float:
@@ -60,7 +62,7 @@ def _step_milliseconds(shape: str, name: str, seconds: float, device: str, compi
         estimate, untimed = costs.gpu_seconds(run, dataset, stack), WARM_UP + 1
     steps = max(24, round(seconds / estimate))
     runs = [replace(run, steps=steps, seed=index % PROFILES["paper"].seeds) for index in range(stack)]
-    model, log = jobs.train(runs, dataset, device, compiled)[0]
+    model, log = fitting.train(runs, dataset, device, compiled)[0]
     return 1000 * log.seconds / (steps - untimed * len(model.algorithm.stages()))
 
 
@@ -92,7 +94,7 @@ def _steps(
                 times.setdefault("yardstick", []).append(_yardstick_milliseconds(yardstick, shape, seconds, device))
             for title, name, mode in rows:
                 times.setdefault(title, []).append(_step_milliseconds(shape, name, seconds, device, mode))
-        medians = {name: statistics.median(own) for name, own in times.items()}
+        medians = {name: statistics.median(rounds) for name, rounds in times.items()}
         for name, median in medians.items():
             ratio = f"{medians['yardstick'] / median:.2f}" if yardstick else ""
             cells.setdefault(name, [Cell(name)]).extend([Cell(f"{median:.3g}"), Cell(ratio)])
@@ -138,19 +140,16 @@ def _fill(store: Store, count: int) -> list[str]:
         if "regression" in algorithm.tasks and not algorithm.needs - {"sensors", "edges"}
     ][:21]
     plan, random = (
-        Plan(Request(algos, "demo-rul", seeds=round(count / 12 / len(algos)), steps=200)),
+        make_plan(Request(algos, "demo-rul", seeds=round(count / 12 / len(algos)), steps=200)),
         np.random.default_rng(0),
     )
     (store.folder / "runs").mkdir()
-    detail = json.dumps(origin.detail(template))
+    detail = detail_line(origin.detail(template))
     for run in plan.runs():
-        record = Record(
-            run.id,
-            run,
-            template.summary | {"metrics": {"rmse": random.uniform(10, 30), "score": random.uniform(500, 5000)}},
-        )
-        (store.folder / "runs" / f"{run.id}.jsonl").write_text(record.line() + detail)
-    return ["--algos", *algos, "--dataset", "demo-rul", "--seeds", str(plan.seeds), "--steps", "200"]
+        outcome = Finished({"rmse": random.uniform(10, 30), "score": random.uniform(500, 5000)})
+        record = replace(template, id=run.id, run=run, outcome=outcome, context=plan.context(run))
+        (store.folder / "runs" / f"{run.id}.jsonl").write_text(record_line(record) + detail)
+    return ["--algos", *algos, "--dataset", "demo-rul", "--seeds", str(len(plan.seeds)), "--steps", "200"]
 
 
 def _waits(data_dir: str | None, scratch: Path) -> Iterator[Timing]:
@@ -174,7 +173,7 @@ def _waits(data_dir: str | None, scratch: Path) -> Iterator[Timing]:
         )
 
     plan = _random_plan("cmapss", ["SEA++"], 1)
-    [(model, _)] = jobs.train(plan.runs(), plan.dataset)
+    [(model, _)] = fitting.train(plan.runs(), plan.dataset)
     yield "Evaluating 250 C-MAPSS-shaped windows", _timed(lambda: evaluation.evaluate(model, plan.dataset))
     for count in (2_500, 25_000):
         store = Store(scratch / f"grid{count}")

@@ -9,14 +9,17 @@ import numpy as np
 import pandas as pd
 import torch
 
+import seabench
 from seabench import cli
 from seabench.algorithms import ALGORITHMS, Batch, Problem
 from seabench.algorithms.core.settings import task_defaults
 from seabench.backbones import BACKBONES
-from seabench.execution import jobs
-from seabench.planning.plan import Plan, objection
+from seabench.planning.methods import objection
+from seabench.planning.plan import make_plan
 from seabench.planning.request import Request
+from seabench.training import fitting
 from seabench.training.batches import Examples, Unlabelled
+from seabench.training.settings import TrainingSettings
 from seabench.training.trainer import Trainer
 
 ROOT = Path(__file__).parents[1]
@@ -43,8 +46,8 @@ def build(name, task="classification", backbone="gnn-lstm", steps=8, seed=0, **s
     problem = Problem(SENSORS, LENGTH, CLASSES if task == "classification" else None, N, steps)
     torch.manual_seed(seed)
     network = encoder(SENSORS, LENGTH, encoder.Settings(**known(encoder.Settings, chosen)))
-    own = task_defaults(algorithm.Settings, task) | known(algorithm.Settings, chosen)
-    return algorithm(problem, network, algorithm.Settings(**own))
+    values = task_defaults(algorithm.Settings, task) | known(algorithm.Settings, chosen)
+    return algorithm(problem, network, algorithm.Settings(**values))
 
 
 def labels_for(algorithm, count):
@@ -73,7 +76,8 @@ def double_examples(algorithm, seed=0):
 
 
 def fit(algorithm, examples=None, learning_rate=1e-3):
-    return Trainer([algorithm], [examples or examples_for(algorithm)], [0], learning_rate=learning_rate).train()[0]
+    settings = TrainingSettings(batch_size=N, learning_rate=learning_rate)
+    return Trainer([algorithm], [examples or examples_for(algorithm)], [0], settings).train()[0]
 
 
 def weights(module):
@@ -87,11 +91,11 @@ def gradient(loss, module):
 
 def plan(algos, dataset="demo-har", data=None, **options):
     options = {"scenarios": ["1:2"], "seeds": 1, "steps": 4, **options}
-    return Plan(Request(algos, dataset, **options), data)
+    return make_plan(Request(algos, dataset, **options), data)
 
 
 def trained(made):
-    return jobs.train(made.runs()[:1], made.dataset)[0][0]
+    return fitting.train(made.runs()[:1], made.dataset)[0][0]
 
 
 def command(*arguments):
@@ -109,6 +113,12 @@ def wait_for_runs(folder, count, running):
         assert running.poll() is None, "it ended before it could be interrupted"
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def quick_run(algos, out, dataset="demo-rul", **options):
+    """One scenario and seed, for a few steps, in this process."""
+    defaults = {"scenarios": "1:2", "seeds": 1, "steps": 3, "workers": 1, "mlflow": False}
+    return seabench.run(algos, dataset, out=out, **defaults | options)
 
 
 def results(folder):

@@ -13,7 +13,7 @@ from support import ROOT
 from seabench.algorithms import ALGORITHMS
 from seabench.backbones import BACKBONES
 from seabench.cli import build_parser
-from seabench.planning.configuration import open_settings
+from seabench.planning.settings import open_settings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -6,22 +6,25 @@ import pytest
 from support import ROOT
 
 from seabench.algorithms import ALGORITHMS
-from seabench.planning.configuration import method_settings
+from seabench.planning.settings import Layer, method_settings, tuned_layer
 from seabench.reporting import outputs
-from seabench.storage.runs import NUMERICS
-from seabench.storage.store import PACKED, Store
+from seabench.storage.format_1 import former_id
+from seabench.storage.run import NUMERICS
+from seabench.storage.store import Store
 
-FOLDERS = sorted(path.parent for path in ROOT.glob(f"results/*/{PACKED}") if (path.parent / "tables").exists())
+FOLDERS = sorted(path.parent for path in ROOT.glob("results/*/packed") if (path.parent / "tables").exists())
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_runs_used_todays_defaults_and_give_the_committed_tables(folder, tmp_path):
     records = Store(folder).records().values()
-    for key, run, summary in records:
-        assert (run.id, run.numerics) == (key, NUMERICS)
-        assert run.settings == method_settings(
-            ALGORITHMS[run.algorithm], run.dataset, summary["task"], summary["changed"]
-        )
+    assert records
+    for record in records:
+        run, context = record.run, record.context
+        assert record.id == (run.id if run.domains else former_id(run, context.fingerprint))
+        assert run.numerics == NUMERICS
+        layers = [tuned_layer(run.dataset), Layer(context.changed)]
+        assert run.settings == method_settings(ALGORITHMS[run.algorithm], context.task, layers).values
     written = outputs.write_tables(Store(tmp_path), records)
     assert written
     assert all(path.read_bytes() == (folder / "tables" / path.name).read_bytes() for path in written)

@@ -7,7 +7,7 @@ from seabench.algorithms import ALGORITHMS, Problem
 from seabench.backbones import BACKBONES
 from seabench.datasets.domain import Dataset
 from seabench.errors import UsageError
-from seabench.storage.runs import Run
+from seabench.storage.run import Run
 from seabench.training.machine import keep_compiled_code
 
 MAX_BYTES = 16 << 30
@@ -22,7 +22,7 @@ GPU_SECONDS_PER_STEP = 6e-4
 def _activations(run: Run, dataset: Dataset) -> int:
     backbone = BACKBONES[run.backbone]
     settings = backbone.Settings(**run.backbone_settings)
-    return 2 * run.training["batch_size"] * backbone.activations(len(dataset.sensors), dataset.length, settings)
+    return 2 * run.training.batch_size * backbone.activations(len(dataset.sensors), dataset.length, settings)
 
 
 def seconds(run: Run, dataset: Dataset) -> float:
@@ -43,7 +43,7 @@ def step_bytes(run: Run, dataset: Dataset) -> int:
     activations = int(8 * _activations(run, dataset) * max(1, algorithm.passes / 1.5))
     if activations > MAX_BYTES:
         return activations
-    problem = Problem(len(dataset.sensors), dataset.length, len(dataset.classes) or None, run.training["batch_size"], 1)
+    problem = Problem(len(dataset.sensors), dataset.length, len(dataset.classes) or None, run.training.batch_size, 1)
     keep_compiled_code()
     with torch.device("meta"):  # sizes without memory; some of its operations import the compiler
         encoder = backbone(problem.sensors, problem.length, backbone.Settings(**run.backbone_settings))

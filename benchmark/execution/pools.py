@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from seabench.datasets.domain import Dataset
 from seabench.errors import UsageError
-from seabench.execution.jobs import Job, Result, failed, perform
+from seabench.execution.jobs import Job, Result, crashed, perform
 
 CONNECT_SECONDS = 5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -19,7 +19,16 @@ _resident: dict[str, Dataset] = {}
 """In a worker: the data that it was sent."""
 
 
-class Serial:
+class Pool(Protocol):
+    dataset: Dataset
+
+    def map(self, jobs: Sequence[Job]) -> Iterator[list[Result]]:
+        """Each job's results, as they arrive."""
+
+    def close(self) -> None: ...
+
+
+class ThisProcess:
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
 
@@ -45,13 +54,13 @@ def _start_worker(dataset: Dataset, parent: int) -> None:
     _resident[""] = dataset
 
 
-class Local(Serial):
+class LocalWorkers:
     """loky, unlike `multiprocessing`, does not run the user's script again in each worker."""
 
     def __init__(self, dataset: Dataset, workers: int) -> None:
         import loky
 
-        super().__init__(dataset)
+        self.dataset = dataset
         self.busy = False
         self.executor = loky.ProcessPoolExecutor(
             workers, initializer=_start_worker, initargs=(dataset, os.getpid()), env=_ONE_THREAD
@@ -86,7 +95,7 @@ def connect(address: str) -> Any:
         raise UsageError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
 
 
-class Cluster(Serial):
+class Cluster:
     def __init__(self, dataset: Dataset, client: Any) -> None:
         from distributed import WorkerPlugin
 
@@ -106,7 +115,7 @@ class Cluster(Serial):
 
                 _resident.pop(self.key, None)
 
-        super().__init__(dataset)
+        self.dataset = dataset
         self.client, self.key = client, f"seabench-{os.urandom(8).hex()}"
         try:
             client.register_plugin(Delivery(self.key, dataset), name=self.key)
@@ -127,7 +136,7 @@ class Cluster(Serial):
             try:
                 yield future.result()
             except distributed.KilledWorker:
-                yield [failed(run, "every worker that tried this run died") for runs in job.trainings for run in runs]
+                yield [crashed(run, "every worker that tried this run died") for run in job.runs]
             except Exception as error:
                 raise UsageError(
                     f"The cluster failed: {error}\nFinished runs are stored; run again to resume."
@@ -137,3 +146,30 @@ class Cluster(Serial):
         with suppress(Exception):  # the scheduler may be gone, and its workers with it
             if self.client.status == "running":
                 self.client.unregister_worker_plugin(self.key)
+
+
+class Workers:
+    """Keeps a pool between a command's grids, with its data and its compiled code."""
+
+    def __init__(self, scheduler: str | None = None) -> None:
+        self.client = connect(scheduler) if scheduler else None
+        self._pool: Pool | None = None
+
+    def pool(self, dataset: Dataset, count: int) -> Pool:
+        """A pool that holds `dataset`: the cluster if there is one, or else `count` local workers."""
+        too_small = isinstance(self._pool, ThisProcess) and count > 1
+        if self._pool and (self._pool.dataset is not dataset or too_small):
+            self._pool.close()
+            self._pool = None
+        if not self._pool:
+            if self.client:
+                self._pool = Cluster(dataset, self.client)
+            else:
+                self._pool = LocalWorkers(dataset, count) if count > 1 else ThisProcess(dataset)
+        return self._pool
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+        if self.client:
+            self.client.close()

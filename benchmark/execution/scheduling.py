@@ -12,14 +12,17 @@ import psutil
 import torch
 
 from seabench.algorithms import ALGORITHMS
+from seabench.backbones import BACKBONES
 from seabench.datasets.domain import Dataset
 from seabench.errors import UsageError
 from seabench.execution import costs
-from seabench.execution.jobs import Job, Training, labelled_domains
+from seabench.execution.jobs import Job, Training
 from seabench.planning import plugins
 from seabench.planning.request import Execution
-from seabench.storage.runs import Run, digest
-from seabench.training.evaluation import training_windows
+from seabench.storage.revisions import uses_shipped_code
+from seabench.storage.run import Run, digest
+from seabench.training.fitting import labelled_domains, training_windows
+from seabench.training.machine import check_device
 
 LARGEST_STACK = 256
 STACK_BYTES = 4 << 30
@@ -28,14 +31,30 @@ GPU_WORKERS = 8
 """While one trains, the others compile, prepare and evaluate."""
 
 
-def trainings(runs: Iterable[Run]) -> list[Training]:
-    """A method that never sees the target is trained once per labelled domain, not once per pair."""
+def check_execution(how: Execution) -> None:
+    for name, value in (("workers", how.workers), ("stack", how.stack)):
+        if value is not None and not 1 <= value <= 4096:
+            raise UsageError(f"--{name} must be from 1 to 4096, not {value}.")
+    if how.compile not in ("auto", "on", "off"):
+        raise UsageError(f"Unknown --compile {how.compile!r}. Choose from: auto, on, off.")
+    if how.shard:
+        parse_shard(how.shard)
+    if not (how.scheduler and how.device == "cuda"):  # a cluster's GPUs cannot be seen from here
+        check_device(how.device)
+
+
+def trainings(runs: Iterable[Run], dataset: Dataset) -> list[Training]:
+    """A method that never sees the target is trained once per labelled domain and scaling, not once per pair."""
     shared: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
-        alone = ALGORITHMS[run.algorithm].uses_target
-        key = run.id if alone else digest([run.values("sources", "target"), labelled_domains(run)])
+        if ALGORITHMS[run.algorithm].uses_target:
+            key = run.id
+        else:
+            scalers = dataset.scalers_for(run.scenario)
+            seen = [(name, repr(scalers[name])) for name in labelled_domains(run)]
+            key = digest([run.identity("sources", "target", "domains"), seen])
         shared[key].append(run)
-    return [tuple(group) for group in shared.values()]
+    return [Training(tuple(group)) for group in shared.values()]
 
 
 def parse_shard(text: str) -> tuple[int, int]:
@@ -45,24 +64,26 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def shard(runs: Sequence[Run], text: str) -> list[Run]:
+def shard(runs: Sequence[Run], dataset: Dataset, text: str) -> list[Run]:
     """Dealt out by length, and from the plan alone, so every machine agrees whatever it has stored."""
+
+    def longest_first(training: Training) -> tuple[int, str, str]:
+        return -training.first.steps, training.first.algorithm, min(run.id for run in training.runs)
+
     index, count = parse_shard(text)
-    ordered = sorted(trainings(runs), key=lambda runs: (-runs[0].steps, runs[0].algorithm, min(run.id for run in runs)))
-    return [run for group in ordered[index - 1 :: count] for run in group]
+    ordered = sorted(trainings(runs, dataset), key=longest_first)
+    return [run for training in ordered[index - 1 :: count] for run in training.runs]
 
 
 def _stack_key(run: Run, dataset: Dataset) -> str:
     """Runs can share a stack if they differ only in seed, scenario, `as_buffers` and their loss weights' sizes."""
-    settings = {
-        key: bool(value) if key.startswith("lambda_") else value
-        for key, value in run.settings.items()
-        if key not in ALGORITHMS[run.algorithm].as_buffers
-    }
+    settings = {key: value for key, value in run.settings.items() if key not in ALGORITHMS[run.algorithm].as_buffers}
+    if uses_shipped_code(run):  # other code may read a weight itself, and would get the first run's
+        settings |= {key: bool(value) for key, value in settings.items() if key.startswith("lambda_")}
     classes = 0
     if dataset.task == "classification":
         classes = len(set(training_windows(run, dataset, labelled_domains(run)).labelled().labels.tolist()))
-    return digest([run.values("sources", "target", "seed", "settings"), settings, classes])
+    return digest([run.identity("sources", "target", "domains", "seed", "settings"), settings, classes])
 
 
 def stack_size(run: Run, dataset: Dataset, free_bytes: int) -> int:
@@ -86,13 +107,13 @@ def jobs(runs: Sequence[Run], dataset: Dataset, how: Execution) -> list[Job]:
     """The longest first, so that no worker is left with a long run at the end."""
     by_memory = how.stack is None and how.device != "cpu" and not how.scheduler
     groups: dict[str, list[Training]] = defaultdict(list)
-    for training in trainings(runs):
-        stacks = (by_memory or (how.stack or 1) > 1) and not ALGORITHMS[training[0].algorithm].cpu_only
-        groups[_stack_key(training[0], dataset) if stacks else training[0].id].append(training)
+    for training in trainings(runs, dataset):
+        stacks = (by_memory or (how.stack or 1) > 1) and not ALGORITHMS[training.first.algorithm].cpu_only
+        groups[_stack_key(training.first, dataset) if stacks else training.first.id].append(training)
 
     made, can_compile = [], bool(how.scheduler) or has_compiler()
     for group in groups.values():
-        first = group[0][0]
+        first = group[0].first
         device = "cpu" if ALGORITHMS[first.algorithm].cpu_only else how.device
         size = stack_size(first, dataset, torch.cuda.mem_get_info(how.device)[0]) if by_memory else how.stack or 1
         size = math.ceil(len(group) / math.ceil(len(group) / size))  # equal stacks share their compiled code
@@ -103,7 +124,7 @@ def jobs(runs: Sequence[Run], dataset: Dataset, how: Execution) -> list[Job]:
 
 
 def seconds(job: Job, dataset: Dataset) -> float:
-    run, stack = job.trainings[0][0], len(job.trainings)
+    run, stack = job.first, len(job.trainings)
     return stack * costs.seconds(run, dataset) if job.device == "cpu" else costs.gpu_seconds(run, dataset, stack)
 
 
@@ -115,8 +136,8 @@ def worker_count(work: Sequence[Job], dataset: Dataset, how: Execution) -> int:
         return min(how.workers, len(work))
     if sum(seconds(job, dataset) for job in work) < 3:  # less than starting workers takes
         return 1
-    heaviest = {job.trainings[0][0].algorithm: job for job in reversed(work)}.values()
-    step = max(len(job.trainings) * costs.step_bytes(job.trainings[0][0], dataset) for job in heaviest)
+    heaviest = {job.first.algorithm: job for job in reversed(work)}.values()
+    step = max(len(job.trainings) * costs.step_bytes(job.first, dataset) for job in heaviest)
     each, free = 2 * costs.data_bytes(dataset), psutil.virtual_memory().available
     if how.device == "cpu":
         fitting = free // (costs.PROCESS_BYTES + each + step)
@@ -124,3 +145,8 @@ def worker_count(work: Sequence[Job], dataset: Dataset, how: Execution) -> int:
         each += costs.GPU_PROCESS_BYTES
         fitting = min(GPU_WORKERS, free // each, torch.cuda.mem_get_info(how.device)[0] // (each + 2 * step))
     return max(1, min(loky.cpu_count(), len(work), fitting))
+
+
+def workers_can_load(runs: Sequence[Run]) -> bool:
+    kinds = {kind for run in runs for kind in (ALGORITHMS[run.algorithm], BACKBONES[run.backbone])}
+    return all(map(plugins.workers_can_load, kinds))

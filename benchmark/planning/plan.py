@@ -1,200 +1,180 @@
-"""From a request to runs. Everything that can be wrong with a request is refused here, before any training."""
+"""From a request to runs."""
 
-import copy
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import Any
-
-from pydantic import BaseModel
 
 from seabench.algorithms import ALGORITHMS, Algorithm
 from seabench.backbones import BACKBONES, Backbone
-from seabench.datasets.domain import CutDataSettings, Dataset, Scenario
-from seabench.datasets.public.catalogue import DATASETS
-from seabench.datasets.public.files import data_folder
+from seabench.datasets.domain import Dataset, Scenario
 from seabench.errors import UsageError
 from seabench.execution.costs import check_memory
-from seabench.planning import plugins
-from seabench.planning.configuration import Training, check_keys, method_settings, read_settings_file, validated
-from seabench.planning.request import PROFILES, Columns, Request
-from seabench.storage.runs import Run
+from seabench.planning import identity, plugins, settings
+from seabench.planning.data import DataSource, find_data, in_memory
+from seabench.planning.methods import select_methods
+from seabench.planning.profiles import PROFILES
+from seabench.planning.request import Request
+from seabench.planning.scenarios import select_scenarios
+from seabench.planning.settings import Layer
+from seabench.planning.weights import check_weights
+from seabench.storage.record import Context
+from seabench.storage.revisions import uses_shipped_code
+from seabench.storage.run import Run
+from seabench.training.settings import TrainingSettings
 
 MAX_RUNS = 1_000_000
 MAX_STEPS = 100_000_000
-PAPER_METHODS = (
-    *("Target", "Source", "DDC", "Coral", "DANN", "BNM", "LMMD", "SDAT", "AdvSKM"),
-    *("CoDATS", "CtsADA", "SLARDA", "CLUDA", "SEA", "SEA++"),
-)
 
 
-def _group(name: str) -> list[type[Algorithm]]:
-    groups = {
-        "all": [algorithm for algorithm in ALGORITHMS if not algorithm.variant_of],
-        "paper": [ALGORITHMS[member] for member in PAPER_METHODS],
-        "ablations": [algorithm for algorithm in ALGORITHMS if algorithm.variant_of == "SEA++"] + [ALGORITHMS["SEA++"]],
-    }
-    return groups.get(name.casefold(), [])
-
-
-def objection(algorithm: type[Algorithm], backbone: type[Backbone], task: str | None) -> str:
-    """Why the method cannot run on this backbone and task, if it cannot."""
-    if task and task not in algorithm.tasks:
-        fitting = ", ".join(other.name for other in _group("all") if task in other.tasks)
-        return f"{algorithm.name} does only {algorithm.tasks[0]}, and this is {task}. Choose from: {fitting}."
-    if missing := algorithm.needs - backbone.provides:
-        fitting = ", ".join(other.name for other in BACKBONES if algorithm.needs <= other.provides)
-        lacking = "sensor graphs" if missing & {"sensors", "edges"} else " and ".join(sorted(missing))
-        return f"{algorithm.name} needs {lacking}, which {backbone.name} lacks. Choose a --backbone from: {fitting}."
-    return ""
-
-
-def parse_scenario(text: str, domains: Iterable[str]) -> Scenario:
-    """`source:target`, or `a+b:target`. Names may themselves contain `:` and `+`."""
-    names = list(domains)
-
-    def readings(sources: str) -> list[tuple[str, ...]]:
-        if sources in names:
-            return [(sources,)]
-        heads = [name for name in names if sources.startswith(f"{name}+")]
-        return [(head, *rest) for head in heads for rest in readings(sources[len(head) + 1 :])]
-
-    found = [
-        Scenario(tuple(name for name in names if name in sources), target)
-        for target in names
-        if text.endswith(f":{target}")
-        for sources in readings(text.removesuffix(f":{target}"))
-    ]
-    if len(found) != 1:
-        problem = "can be read in several ways" if found else "is not SOURCE:TARGET with known domains"
-        raise UsageError(f"The scenario {text!r} {problem}. The domains are: {', '.join(names[:50])}.")
-    if found[0].target in found[0].sources:
-        raise UsageError(f"In the scenario {text!r} the target is also a source. The method Target gives that bound.")
-    return found[0]
-
-
+@dataclass(frozen=True, eq=False)
 class Plan:
-    """A request with its names resolved, its settings checked and its data loaded."""
+    """A request with its names resolved and its data loaded. `make_plan` makes one."""
 
-    def __init__(self, request: Request, dataset: Dataset | None = None, swept: Sequence[str] = ()) -> None:
-        self.request = request
-        if request.profile not in PROFILES:
-            raise UsageError(f"Unknown profile {request.profile!r}. Choose from: {', '.join(PROFILES)}.")
-        self.seeds = PROFILES[request.profile].seeds if request.seeds is None else request.seeds
-        for name, value, most in (("seeds", self.seeds, MAX_RUNS), ("steps", request.steps, MAX_STEPS)):
-            if value is not None and not (isinstance(value, int) and 1 <= value <= most):
-                raise UsageError(f"--{name} must be a whole number from 1 to {most:,}, not {value}.")
-        plugins.load(request.plugins)
-        self.backbone = BACKBONES[request.backbone]
-        self.chosen = {
-            **(read_settings_file(request.settings_file) if request.settings_file else {}),
-            **request.settings,
-        }
+    request: Request
+    source: DataSource
+    dataset: Dataset
+    backbone: type[Backbone]
+    algorithms: tuple[type[Algorithm], ...]
+    scenarios: tuple[Scenario, ...]
+    seeds: Sequence[int]
+    chosen: tuple[Layer, ...]
+    """The user's settings, and then a study's."""
 
-        self.name = str(request.dataset or ("demo-rul" if request.profile == "demo" else "cmapss"))
-        self.entry = None if dataset else DATASETS.get(self.name.casefold())
-        if not (dataset or self.entry or Path(self.name).exists()):
-            raise UsageError(f"{self.name!r} is neither a file nor a data set. Choose from: {', '.join(DATASETS)}.")
-        if self.entry and request.columns != Columns():
-            raise UsageError(
-                f"The column options, --window and --stride are for your own tables. See `seabench list {self.name}`."
-            )
-        self.data_model: type[BaseModel] = self.entry.settings if self.entry else CutDataSettings
-        shared = (self.data_model, self.backbone.Settings, Training)
-        check_keys([*self.chosen, *swept], self._algorithms(self.entry.task if self.entry else None), shared)
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return *settings.default_layers(self.dataset, self.request.profile), *self.chosen
 
-        self.dataset = dataset or self._load()
-        self.algorithms = self._algorithms(self.dataset.task)
-        self.scenarios = self._scenarios()
-        count = len(self.algorithms) * len(self.scenarios) * self.seeds
-        if count > MAX_RUNS:
-            raise UsageError(f"That is {count:,} runs; the limit is {MAX_RUNS:,}. Choose fewer --scenarios or --seeds.")
-
-    def with_settings(self, settings: Mapping[str, Any]) -> "Plan":
-        other = copy.copy(self)
-        other.chosen = {**self.chosen, **settings}
-        if settings.keys() & self.data_model.model_fields.keys():
-            other.dataset = other._load()
-        return other
-
-    def _load(self) -> Dataset:
-        settings = validated(self.data_model, self.chosen)
-        if self.entry:
-            return self.entry.load(data_folder(self.request.data_dir), settings)
-        from seabench.datasets.user.loading import load
-
-        return load(Path(self.name), settings.normalise, self.request.columns)
-
-    def _algorithms(self, task: str | None) -> list[type[Algorithm]]:
-        chosen: list[type[Algorithm]] = []
-        for name in self.request.algos:
-            if group := _group(name):
-                chosen += [algorithm for algorithm in group if not objection(algorithm, self.backbone, task)]
-                continue
-            for algorithm in (ALGORITHMS[each] for each in (plugins.load([name]) if name.endswith(".py") else [name])):
-                if reason := objection(algorithm, self.backbone, task):
-                    raise UsageError(reason)
-                chosen.append(algorithm)
-        if not chosen:
-            raise UsageError(f"--algos names no registered method that runs on {self.backbone.name}.")
-        return list(dict.fromkeys(chosen))
-
-    def _scenarios(self) -> tuple[Scenario, ...]:
-        domains = self.dataset.domains
-        if [text.casefold() for text in self.request.scenarios] == ["dev"]:
-            return self.dataset.development_scenarios()
-        chosen = tuple(dict.fromkeys(parse_scenario(text, domains) for text in self.request.scenarios))
-        for name in (name for scenario in chosen for name in scenario.sources):
-            if not domains[name].has_labels:
-                raise UsageError(f"The domain {name!r} has no labelled training window, so it cannot be a source.")
-        if not (chosen := chosen or self.dataset.all_scenarios()):
-            raise UsageError(f"A scenario needs two domains, one with labels. Found: {', '.join(domains)}.")
-        return chosen
+    def with_settings(self, values: Mapping[str, Any]) -> "Plan":
+        """The same plan, with `values` above all its other settings."""
+        varied = replace(self, chosen=(*self.chosen, Layer(values)))
+        if values.keys() & self.source.settings.model_fields.keys():
+            return replace(varied, dataset=self.source.load(varied._data_settings()))
+        return varied
 
     def notes(self) -> list[str]:
         """What the user should know of the data before training starts."""
         of_scenarios = (note for scenario in self.scenarios for note in self.dataset.notes_for(scenario))
         return list(dict.fromkeys([*self.dataset.notes, *of_scenarios]))
 
-    def changed(self, algorithm: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of a method's settings that are not its defaults."""
-        defaults = method_settings(ALGORITHMS[algorithm], self.dataset.name, self.dataset.task, {})
-        return {key: value for key, value in settings.items() if value != defaults[key]}
-
-    def runs(self, algorithms: Sequence[type[Algorithm]] | None = None, *, tuning: bool = False) -> list[Run]:
-        dataset, shared = self.dataset, {**self.dataset.defaults, **self.chosen}
-        backbone = validated(self.backbone.Settings, shared)
-        self.backbone.check(len(dataset.sensors), dataset.length, backbone)
-        training = validated(Training, shared).model_dump()
-        steps = self.request.steps or (None if "epochs" in self.chosen else PROFILES[self.request.profile].steps)
-        common: dict[str, Any] = {
-            "dataset": dataset.name,
-            "fingerprint": dataset.fingerprint,
-            "data_settings": validated(self.data_model, self.chosen).model_dump(),
-            "backbone": self.backbone.name,
-            "backbone_settings": backbone.model_dump(mode="json"),
-            "training": training | {"epochs": None if steps else training["epochs"]},
-            "holdout": tuning or dataset.from_user,
-            "split": "validation" if tuning else "test",
-        }
-        sizes = {
-            name: len((domain.fit if common["holdout"] else domain.train).labelled())
-            for name, domain in dataset.domains.items()
-        }
-        runs = []
-        for algorithm in self.algorithms if algorithms is None else algorithms:
-            own: dict[str, Any] = {
-                "algorithm": algorithm.name,
-                "settings": method_settings(algorithm, dataset.name, dataset.task, self.chosen),
-                "code": plugins.code_digest(algorithm, self.backbone),
-            }
-            for seed, (sources, target) in product(range(self.seeds), self.scenarios):
-                if size := sum(sizes[name] for name in ((target,) if algorithm.trains_on_target else sources)):
-                    budget = steps or training["epochs"] * math.ceil(size / training["batch_size"])
-                    runs.append(Run(sources=sources, target=target, seed=seed, steps=budget, **own, **common))
+    def runs(self, *, tuning: bool = False) -> list[Run]:
+        """Methods x seeds x scenarios. With `tuning` they are scored on validation data, which then does not train."""
+        runs = [run for algorithm in self.algorithms for run in self._runs_of(algorithm, tuning)]
         if not runs:
             raise UsageError("Target trains on the target's labels, and there are none. Choose another method.")
         for run in {run.algorithm: run for run in runs}.values():
-            check_memory(run, dataset)
+            check_memory(run, self.dataset)
+            if not uses_shipped_code(run):
+                check_weights(run, self.dataset)
         return runs
+
+    def context(self, run: Run) -> Context:
+        """What is stored beside one of this plan's runs."""
+        dataset, algorithm, profile = self.dataset, ALGORITHMS[run.algorithm], self.request.profile
+        defaults = settings.method_settings(algorithm, dataset.task, settings.default_layers(dataset, profile)).values
+        return Context(
+            task=dataset.task,
+            profile=profile,
+            fingerprint=dataset.fingerprint,
+            caveat=dataset.caveat,
+            changed={key: value for key, value in run.settings.items() if value != defaults[key]},
+            development=run.scenario in dataset.development,
+            extended=algorithm.extended_to_regression and dataset.task == "regression",
+            bound=algorithm.trains_on_target,
+            columns={option: value for option, value in asdict(self.request.columns).items() if value},
+        )
+
+    @cached_property
+    def chosen_by_oracle(self) -> set[str]:
+        """The methods that have a setting which target labels chose."""
+        task, layers = self.dataset.task, self.layers
+        return {each.name for each in self.algorithms if settings.method_settings(each, task, layers).oracle}
+
+    @cached_property
+    def _domain_digests(self) -> dict[str, str]:
+        return identity.domain_digests(self.dataset)
+
+    def _data_settings(self) -> Any:
+        return _data_settings(self.source, self.request, self.chosen)
+
+    def _runs_of(self, algorithm: type[Algorithm], tuning: bool) -> list[Run]:
+        dataset, holdout = self.dataset, tuning or self.dataset.from_user
+        backbone_settings = settings.shared_settings(self.backbone.Settings, self.layers)
+        self.backbone.check(len(dataset.sensors), dataset.length, backbone_settings)
+        training = settings.shared_settings(TrainingSettings, self.layers)
+        template = Run(
+            dataset=dataset.name,
+            domains={},
+            data_settings=self._data_settings().model_dump(),
+            algorithm=algorithm.name,
+            settings=settings.method_settings(algorithm, dataset.task, self.layers).values,
+            backbone=self.backbone.name,
+            backbone_settings=backbone_settings.model_dump(mode="json"),
+            training=training.model_copy(update={"epochs": None}) if self.request.steps else training,
+            sources=(),
+            target="",
+            seed=0,
+            steps=0,
+            holdout=holdout,
+            split="validation" if tuning else "test",
+            code=identity.code_identity(algorithm, self.backbone),
+            has_network=not algorithm.cpu_only,
+        )
+        labelled = {
+            name: len((domain.fit if holdout else domain.train).labelled()) for name, domain in dataset.domains.items()
+        }
+        runs = []
+        for seed, (sources, target) in product(self.seeds, self.scenarios):
+            if windows := sum(labelled[name] for name in ((target,) if algorithm.trains_on_target else sources)):
+                domains = {name: self._domain_digests[name] for name in (*sources, target)}
+                steps = self._steps(template.training, windows)
+                runs.append(replace(template, domains=domains, sources=sources, target=target, seed=seed, steps=steps))
+        return runs
+
+    def _steps(self, training: TrainingSettings, windows: int) -> int:
+        if training.epochs:
+            return training.epochs * math.ceil(windows / training.batch_size)
+        steps = self.request.steps or PROFILES[self.request.profile].steps
+        assert steps, "a profile has either steps or epochs"
+        return steps
+
+
+def _data_settings(source: DataSource, request: Request, chosen: Sequence[Layer]) -> Any:
+    return settings.shared_settings(source.settings, [Layer(PROFILES[request.profile].settings), *chosen])
+
+
+def _check_budget(request: Request) -> None:
+    if request.profile not in PROFILES:
+        raise UsageError(f"Unknown profile {request.profile!r}. Choose from: {', '.join(PROFILES)}.")
+    for name, value, most in (("seeds", request.seeds, MAX_RUNS), ("steps", request.steps, MAX_STEPS)):
+        if value is not None and not (isinstance(value, int) and 1 <= value <= most):
+            raise UsageError(f"--{name} must be a whole number from 1 to {most:,}, not {value}.")
+
+
+def make_plan(request: Request, dataset: Dataset | None = None, varied: Sequence[str] = ()) -> Plan:
+    """Check a request, the quick things first, and load its data.
+
+    Args:
+        request: what the user asked for.
+        dataset: data that is already in memory, in place of the request's.
+        varied: the keys of the settings that a study will vary.
+    """
+    _check_budget(request)
+    plugins.load(request.plugins)
+    backbone = BACKBONES[request.backbone]
+    source = in_memory(dataset) if dataset else find_data(request)
+    from_file = [settings.file_layer(request.settings_file)] if request.settings_file else []
+    chosen = (*from_file, Layer(request.settings))
+    candidates = select_methods(request.algos, backbone, source.task)
+    for layer in (*chosen, Layer(dict.fromkeys(varied))):
+        settings.check_keys(layer, candidates, (source.settings, backbone.Settings, TrainingSettings))
+
+    dataset = source.load(_data_settings(source, request, chosen))
+    algorithms = select_methods(request.algos, backbone, dataset.task)
+    scenarios = select_scenarios(request.scenarios, dataset)
+    seeds = range(request.seeds or PROFILES[request.profile].seeds)
+    if (count := len(algorithms) * len(scenarios) * len(seeds)) > MAX_RUNS:
+        raise UsageError(f"That is {count:,} runs; the limit is {MAX_RUNS:,}. Choose fewer --scenarios or --seeds.")
+    return Plan(request, source, dataset, backbone, algorithms, scenarios, seeds, chosen)

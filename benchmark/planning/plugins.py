@@ -68,15 +68,3 @@ def workers_can_load(kind: type) -> bool:
         kind.__module__.partition(".")[0] == entry.module.partition(".")[0]
         for entry in entry_points(group="seabench.plugins")
     )
-
-
-def code_digest(*kinds: type) -> str:
-    """Of the outside code behind these classes, so that editing a method makes new runs. Empty for built-in ones."""
-    texts = []
-    for kind in (base for own in kinds for base in own.__mro__):
-        if kind.__module__.partition(".")[0] not in ("seabench", "torch", "builtins"):
-            # A class in a notebook has no file, but the cells that define its functions are in the line cache.
-            files = {member.__code__.co_filename for member in vars(kind).values() if hasattr(member, "__code__")}
-            file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-            texts += ["".join(linecache.getlines(name)) for name in ([file] if file else sorted(files))]
-    return hashlib.sha256("".join(texts).encode()).hexdigest()[:16] if texts else ""

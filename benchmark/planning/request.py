@@ -3,18 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from seabench.datasets.user.columns import Columns
-
-
-class Profile(NamedTuple):
-    steps: int | None
-    """None: a number of epochs of the source."""
-    seeds: int
-
-
-PROFILES = {"demo": Profile(100, 2), "quick": Profile(1500, 3), "paper": Profile(None, 10)}
 
 
 @dataclass(frozen=True)
@@ -48,5 +39,6 @@ class Execution:
     shard: str | None = None
     save_models: bool = False
     mlflow: bool = True
+    experiment: str | None = None
     dry_run: bool = False
     quiet: bool = False

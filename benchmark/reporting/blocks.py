@@ -1,70 +1,27 @@
 """Stored runs, sorted into blocks that may be compared: the same data, backbone, training and budget."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
+from typing import NamedTuple
 
 from seabench.datasets.domain import natural
 from seabench.datasets.metrics import METRICS
-from seabench.storage.store import Record, pairs
-
-Pair = tuple[str, str]
-FIRST = (
-    "Target",
-    "Source",
-    "Boosting",
-    "DDC",
-    "Coral",
-    "DANN",
-    "BNM",
-    "LMMD",
-    "SDAT",
-    "AdvSKM",
-    "CoDATS",
-    "CtsADA",
-    "SLARDA",
-    "CLUDA",
-)
-ABLATIONS = (
-    "w/ Exo (w/o endo)",
-    *(f"w/ Exo + {row}" for term in ("SCA", "SFA") for row in (term, f"{term} + MGA", f"{term} + 2-order", f"i{term}")),
-)
-LAST = (*ABLATIONS, "SEA", "SEA++", "SEA-T")
-EXTENDED = "†"
-
-
-@dataclass(frozen=True)
-class Row:
-    """One method with one set of settings."""
-
-    algorithm: str
-    label: str
-    runs: dict[tuple[Pair, int], Record]
-
-    @cached_property
-    def seeds(self) -> list[int]:
-        return sorted({seed for _, seed in self.runs})
-
-    def cell(self, pair: Pair) -> list[Record | None]:
-        return [self.runs.get((pair, seed)) for seed in self.seeds]
-
-    def values(self, metric: str, scenarios: Iterable[Pair]) -> np.ndarray:
-        """(scenarios, seeds), with NaN for a run that is missing or failed. So no mean can pass over one."""
-        cells = [
-            [(run.metrics | run.risks).get(metric, np.nan) if run else np.nan for run in self.cell(pair)]
-            for pair in scenarios
-        ]
-        return np.array(cells).reshape(-1, len(self.seeds))
+from seabench.reporting.rows import Pair, Row, rows_of, scenario
+from seabench.storage.record import Record
+from seabench.storage.run import NUMERICS
+from seabench.storage.text import counted, pairs
 
 
 @dataclass(frozen=True)
 class Block:
-    rows: list[Row]
     records: list[Record]
+    """The first one speaks for all of them."""
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return rows_of(self.records)
 
     @property
     def dataset(self) -> str:
@@ -72,19 +29,19 @@ class Block:
 
     @property
     def task(self) -> str:
-        return self.records[0].summary["task"]
+        return self.records[0].context.task
 
     @property
-    def own(self) -> bool:
+    def from_user(self) -> bool:
         return self.records[0].run.holdout
 
     @property
     def caveat(self) -> str:
-        return self.records[0].summary["caveat"]
+        return self.records[0].context.caveat
 
     @property
     def metrics(self) -> list[str]:
-        return [name for name in METRICS[self.task] if not (self.own and name == "score")]  # Score is for cycles
+        return [name for name in METRICS[self.task] if not (self.from_user and name == "score")]  # Score is for cycles
 
     @cached_property
     def all_scenarios(self) -> list[Pair]:
@@ -98,67 +55,91 @@ class Block:
 
     @cached_property
     def name(self) -> str:
-        return self.dataset + (f" ({self.caveat})" if self.caveat else "")
+        return f"{self.dataset} ({self.caveat})" if self.caveat else self.dataset
 
     @cached_property
     def setup(self) -> str:
         run = self.records[0].run
-        profiles = "/".join(sorted({record.summary["profile"] for record in self.records}))
-        budget = f"{run.training['epochs']} epochs" if run.training["epochs"] else f"{run.steps:,} steps"
+        trained = [record for record in self.records if record.run.has_network] or self.records
+        profiles = "/".join(sorted({record.context.profile for record in trained}))
         counts = sorted({len(row.seeds) for row in self.rows})
-        seeds = f"{counts[0]} to {counts[-1]} seeds" if counts[1:] else f"{counts[0]} seed{'s' * (counts[0] > 1)}"
+        seeds = f"{counts[0]} to {counts[-1]} seeds" if counts[1:] else counted(counts[0], "seed")
+        if not run.has_network:
+            return f"{self.name}; profile {profiles}, {seeds}"
+        budget = f"{run.training.epochs} epochs" if run.training.epochs else f"{run.steps:,} steps"
         return f"{self.name}; profile {profiles}, {budget}, {seeds}; {run.backbone}"
 
     @property
     def caption(self) -> str:
-        run = self.records[0].run
-        settings = pairs(run.data_settings | run.backbone_settings | run.training | {"epochs": None})
-        return f"{self.setup}; {settings}; data {run.fingerprint[:8]}"
+        first = self.records[0]
+        settings = pairs(first.run.shared_settings | {"epochs": None})
+        caption = f"{self.setup}; {settings}; data {first.context.fingerprint[:8]}"
+        if first.run.numerics != NUMERICS:
+            caption += f"; made by another version (numerics {first.run.numerics}, now {NUMERICS})"
+        return caption
 
 
-def scenario(record: Record) -> Pair:
-    return record.run.source, record.run.target
+class _Origin(NamedTuple):
+    """What the runs of one request have in common."""
+
+    dataset: str
+    fingerprint: str
+    preparation: str
+    network: str
+    """The backbone and how it trains; empty for a method that has none."""
+    steps: int
+
+    @classmethod
+    def of(cls, record: Record) -> "_Origin":
+        run = record.run
+        preparation = repr([run.data_settings, run.numerics, record.context.task])
+        if not run.has_network:
+            return cls(run.dataset, record.context.fingerprint, preparation, "", 0)
+        network = repr([run.backbone, run.backbone_settings, run.training])
+        steps = 0 if run.training.epochs else run.steps
+        return cls(run.dataset, record.context.fingerprint, preparation, network, steps)
 
 
-def _position(name: str) -> tuple[int, str]:
-    return FIRST.index(name) if name in FIRST else len(FIRST) + (1 + LAST.index(name) if name in LAST else 0), name
+def _with_guests(origin: _Origin, groups: dict[_Origin, list[Record]]) -> list[Record]:
+    """One origin's records, and those of other origins that its request would have reused.
+
+    Those are runs from before or after a change to domains that they do not use, and runs that have no network.
+    """
+    members = list(groups[origin])
+    digests = {name: value for record in members for name, value in record.run.domains.items()}
+    pairs_run = {scenario(record) for record in members}
+    for other, records in groups.items():
+        if other == origin or (other.dataset, other.preparation) != (origin.dataset, origin.preparation):
+            continue
+        same_network = (other.network, other.steps) == (origin.network, origin.steps)
+        for record in records:
+            if not (same_network or (not other.network and scenario(record) in pairs_run)):
+                continue
+            domains = record.run.domains
+            agrees = bool(domains and digests) and all(
+                digests.get(name, value) == value for name, value in domains.items()
+            )
+            if agrees or other.fingerprint == origin.fingerprint:
+                members.append(record)
+                digests |= domains
+    return members
 
 
-def _rows(records: list[Record]) -> list[Row]:
-    methods: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for record in records:
-        methods[record.run.algorithm][json.dumps([record.run.settings, record.run.code], sort_keys=True)].append(record)
-    rows = []
-    for name in sorted(methods, key=_position):
-        groups = sorted(
-            methods[name].values(), key=lambda own: (len(own[0].summary["changed"]), str(own[0].run.settings))
-        )
-        settings = [own[0].run.settings | {"code": own[0].run.code[:6]} for own in groups]
-        changes = [own[0].summary["changed"] for own in groups]
-        # Rows of one method can also differ because its code or its defaults were edited.
-        explained = (
-            {key for changed in changes for key in changed} if len(set(map(pairs, changes))) == len(groups) else set()
-        )
-        differing = {key for key in settings[0] if len({str(other.get(key)) for other in settings}) > 1} - explained
-        for own, values, changed in zip(groups, settings, changes):
-            shown = pairs({key: value for key, value in values.items() if key in changed or key in differing})
-            label = name + EXTENDED * own[0].summary["extended"] + (f" [{shown}]" if shown else "")
-            rows.append(Row(name, label, {(scenario(record), record.run.seed): record for record in own}))
-    return rows
+def _without_repeats(candidates: Sequence[list[Record]]) -> list[list[Record]]:
+    """Drop each group whose runs the larger ones show already."""
+    shown: set[str] = set()
+    kept = []
+    for index in sorted(range(len(candidates)), key=lambda index: -len(candidates[index])):
+        if new := {record.id for record in candidates[index]} - shown:
+            shown |= new
+            kept.append(index)
+    return [candidates[index] for index in sorted(kept)]
 
 
 def blocks(records: Iterable[Record]) -> list[Block]:
-    groups = defaultdict(list)
+    """The blocks of those `records` that were scored on test data."""
+    groups: dict[_Origin, list[Record]] = defaultdict(list)
     for record in records:
-        run = record.run
-        if run.split == "test":
-            shared = [
-                run.fingerprint,
-                run.data_settings,
-                run.backbone,
-                run.backbone_settings,
-                run.training,
-                run.numerics,
-            ]
-            groups[run.dataset, repr(shared), 0 if run.training["epochs"] else run.steps].append(record)
-    return [Block(_rows(groups[key]), groups[key]) for key in sorted(groups)]
+        if record.run.split == "test":
+            groups[_Origin.of(record)].append(record)
+    return [Block(members) for members in _without_repeats([_with_guests(origin, groups) for origin in sorted(groups)])]

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tabulate import tabulate
 
-from seabench.storage.store import csv_text
+from seabench.storage.text import csv_text
 
 LATEX_COLUMNS = 15
 LATEX_ROWS = 36
@@ -79,6 +79,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "→": r"$\to$",
     "±": r"$\pm$",
     "†": r"$^\dagger$",
+    "‡": r"$^\ddagger$",
 }
 # LaTeX makes \@nodocument harmless at \begin{document}, which tells whether this file is being included.
 _LATEX_OPENING = r"""% Compiles as it is, and can be \input into a document that loads graphicx.

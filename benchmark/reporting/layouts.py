@@ -9,9 +9,10 @@ import numpy as np
 
 from seabench.datasets.metrics import HIGHER_IS_BETTER
 from seabench.reporting import significance
-from seabench.reporting.blocks import ABLATIONS, EXTENDED, Block, Pair, Row, blocks
+from seabench.reporting.blocks import Block, blocks
 from seabench.reporting.formats import Cell, Table, terminal
-from seabench.storage.store import Record
+from seabench.reporting.rows import EXTENDED, ORACLE, Pair, Row
+from seabench.storage.record import Finished, Record
 from seabench.studies.selection import LABEL_FREE
 
 TITLES = {"rmse": "RMSE", "score": "Score", "accuracy": "Accuracy (%)", "macro_f1": "Macro-F1 (%)"}
@@ -45,10 +46,14 @@ def _gap(runs: Sequence[Record | None]) -> Cell:
 
 def _notes(rows: Sequence[Row], *others: str) -> str:
     notes = list(others)
-    if any(row.algorithm == "Target" for row in rows):
-        notes.append("Target trains on the target's labels: it is a bound, and is not ranked.")
+    for name in dict.fromkeys(row.algorithm for row in rows if row.is_bound):
+        notes.append(f"{name} trains on the target's labels: it is a bound, and is not ranked.")
+    for name in dict.fromkeys(row.algorithm for row in rows if not row.first.run.has_network):
+        notes.append(f"{name} has no network: the backbone, steps and training settings do not apply to it.")
     if any(EXTENDED in row.label for row in rows):
         notes.append(f"{EXTENDED} Extended to regression by seabench.")
+    if any(ORACLE in row.label for row in rows):
+        notes.append(f"{ORACLE} An oracle chose its settings: labelled validation data of target domains.")
     return " ".join(notes)
 
 
@@ -56,14 +61,14 @@ def comparison(block: Block, rows: Sequence[Row], metric: str, title: str = "") 
     cells, means = [], []
     for row in rows:
         values = row.values(metric, block.scenarios)
-        own = [
+        summaries = [
             _gap(row.cell(pair)) if np.isnan(each).any() else _summary(each, metric)
             for pair, each in zip(block.scenarios, values)
         ]
-        cells.append([*own, Cell("incomplete") if np.isnan(values).any() else _summary(values.mean(0), metric)])
+        cells.append([*summaries, Cell("incomplete") if np.isnan(values).any() else _summary(values.mean(0), metric)])
         means.append([*values.mean(1), values.mean()])
     for column, scores in enumerate(np.transpose(means)):
-        ranked = [index for index, row in enumerate(rows) if row.algorithm != "Target" and not np.isnan(scores[index])]
+        ranked = [index for index, row in enumerate(rows) if not row.is_bound and not np.isnan(scores[index])]
         # As printed, so that equal figures get equal marks.
         shown = sorted({float(cells[index][column].text) for index in ranked}, reverse=metric in HIGHER_IS_BETTER)
         for index in ranked if len(ranked) > 1 else ():
@@ -73,7 +78,7 @@ def comparison(block: Block, rows: Sequence[Row], metric: str, title: str = "") 
         f"{title}: {TITLES[metric]}" if title else TITLES[metric],
         block.caption,
         ["Method", "Seeds", *map(arrow, block.scenarios), "Avg."],
-        [[Cell(row.label), Cell(str(len(row.seeds))), *own] for row, own in zip(rows, cells)],
+        [[Cell(row.label), Cell(str(len(row.seeds))), *summaries] for row, summaries in zip(rows, cells)],
         _notes(
             rows,
             "Mean ± standard deviation over seeds."
@@ -87,7 +92,7 @@ def paper_table(index: int, found: Sequence[Block]) -> list[Table]:
     """I and III are regression, II and IV classification; III and IV are the ablations."""
     tables = []
     for block in found:
-        rows = [row for row in block.rows if (row.algorithm in ABLATIONS) == (index > 2)]
+        rows = [row for row in block.rows if row.is_ablation == (index > 2)]
         if rows and block.scenarios and (block.task == "regression") == (index in (1, 3)):
             rows += [row for row in block.rows if row.algorithm == "SEA++" and index > 2]
             made = (comparison(block, rows, metric, f"Table {NUMERALS[index]}") for metric in block.metrics)
@@ -123,63 +128,64 @@ def beside_the_paper(found: Sequence[Block]) -> list[Table]:
                     rows.append(list(map(Cell, [f"{row.algorithm} (paper)", "10", *texts])))
             if rows:
                 credit = f"Rows marked (paper) are as printed in {PAPER}: 20 epochs, 10 seeds."
-                errata = " Its mean for SEA is 85.42, though the cells average 85.95." * (metric == "accuracy")
-                tables.append(ours._replace(rows=rows, notes=f"{ours.notes} {credit}{errata}"))
+                if metric == "accuracy":
+                    credit += " Its mean for SEA is 85.42, though the cells average 85.95."
+                tables.append(ours._replace(rows=rows, notes=f"{ours.notes} {credit}"))
     return tables
 
 
 def statistics(block: Block, metric: str, against: str) -> Table | None:
-    values = [(row, row.values(metric, block.scenarios)) for row in block.rows if row.algorithm != "Target"]
-    complete = [(row, own) for row, own in values if own.size and not np.isnan(own).any()]
+    values = [(row, row.values(metric, block.scenarios)) for row in block.rows if not row.is_bound]
+    complete = [(row, scores) for row, scores in values if scores.size and not np.isnan(scores).any()]
     if not complete:
         return None
-    means = np.array([own.mean(1) for _, own in complete])
+    means = np.array([scores.mean(1) for _, scores in complete])
     names = [row.algorithm.casefold() for row, _ in complete]
     reference = next((names.index(name) for name in (against.casefold(), "source") if name in names), 0)
     others = [index for index in range(len(complete)) if index != reference]
     adjusted = dict(zip(others, significance.holm([significance.paired_p(means[i], means[reference]) for i in others])))
     ranks = significance.mean_ranks(means, metric in HIGHER_IS_BETTER)
-    tuned_on = {pair for row, _ in complete for (pair, _), run in row.runs.items() if run.summary["development"]}
+    tuned_on = {pair for row, _ in complete for (pair, _), run in row.runs.items() if run.context.development}
     fresh = [pair not in tuned_on for pair in block.scenarios]
 
     rows = []
     for index in np.argsort(ranks, kind="stable").tolist():
-        row, own = complete[index]
-        low, high = significance.interval(own.mean(0))
+        row, scores = complete[index]
+        low, high = significance.interval(scores.mean(0))
         texts = [
             row.label,
             str(len(row.seeds)),
-            number(own.mean(), metric),
+            number(scores.mean(), metric),
             "-" if np.isnan(low) else f"{number(low, metric)} to {number(high, metric)}",
-            number(own[fresh].mean(), metric) if any(fresh) else "-",
+            number(scores[fresh].mean(), metric) if any(fresh) else "-",
             f"{ranks[index]:.2f}",
-            number(own.mean() - means[reference].mean(), metric) if index in adjusted else "-",
+            number(scores.mean() - means[reference].mean(), metric) if index in adjusted else "-",
             f"{adjusted[index]:.3f}" if index in adjusted else "-",
         ]
         rows.append(list(map(Cell, texts)))
     rows += [
         [Cell(row.label), Cell(str(len(row.seeds))), Cell("incomplete"), *[Cell("-")] * 5]
-        for row, own in values
-        if np.isnan(own).any()
+        for row, scores in values
+        if np.isnan(scores).any()
     ]
-    label = complete[reference][0].label
+    explanation = (
+        f"The interval is Student's, over seeds. Without dev is the mean of the {sum(fresh)} scenarios that chose no "
+        f"default. Gap and p compare with {complete[reference][0].label}: Wilcoxon's signed-rank test over "
+        f"{len(block.scenarios)} scenarios, with Holm's correction. Above 0.05, the gap may be noise."
+    )
     return Table(
         f"Statistics: {TITLES[metric]}",
         block.caption,
         ["Method", "Seeds", "Mean", "95% interval", "Without dev", "Mean rank", "Gap", "p (Holm)"],
         rows,
-        f"The interval is Student's, over seeds. Without dev is the mean of the {sum(fresh)} scenarios that chose no "
-        f"default. Gap and p compare with {label}: Wilcoxon's signed-rank test over {len(block.scenarios)} scenarios, "
-        "with Holm's correction. Above 0.05, the gap may be noise.",
+        _notes([row for row, _ in values], explanation),
     )
 
 
 def ranking(block: Block, pair: Pair) -> Table | None:
     """The methods in one scenario, ordered without the target's labels."""
     rules = [*LABEL_FREE, "effective-size"]
-    scored = [
-        (row, [row.values(rule, [pair]).mean() for rule in rules]) for row in block.rows if row.algorithm != "Target"
-    ]
+    scored = [(row, [row.values(rule, [pair]).mean() for rule in rules]) for row in block.rows if not row.is_bound]
     scored.sort(key=lambda entry: np.nan_to_num(entry[1][0], nan=np.inf))
     if not scored or np.isnan(scored[0][1][0]):
         return None
@@ -188,7 +194,9 @@ def ranking(block: Block, pair: Pair) -> Table | None:
         for row, risks in scored
     ]
     first = next(run for run in scored[0][0].cell(pair) if run)
-    files = [f"{kind} {first.summary[kind]}" for kind in ("predictions", "model") if kind in first.summary]
+    assert isinstance(first.outcome, Finished)
+    paths = {"predictions": first.outcome.predictions, "model": first.outcome.model}
+    files = [f"{kind} {path}" for kind, path in paths.items() if path]
     loss = "error rate" if block.task == "classification" else "squared error"
     notes = (
         f"Estimates of the target's {loss}, from the source's validation part; lower is better. No target label "
@@ -196,19 +204,21 @@ def ranking(block: Block, pair: Pair) -> Table | None:
         f"First by DEV: {scored[0][0].label}" + (f" ({'; '.join(files)})." if files else ".")
     )
     header = ["Method", "DEV", "IWCV", "Source risk", "Effective size"]
-    return Table(f"Label-free ranking, {arrow(pair)}", block.caption, header, rows, notes)
+    return Table(
+        f"Label-free ranking, {arrow(pair)}", block.caption, header, rows, _notes([row for row, _ in scored], notes)
+    )
 
 
 def everything(found: Sequence[Block], against: str = "SEA++", with_statistics: bool = True) -> dict[str, list[Table]]:
     """The tables that these blocks fill, by file name."""
     tests = (statistics(block, metric, against) for block in found if with_statistics for metric in block.metrics)
-    rankings = (ranking(block, pair) for block in found if block.own for pair in block.all_scenarios)
+    rankings = (ranking(block, pair) for block in found if block.from_user for pair in block.all_scenarios)
     tables = {f"table{index}": paper_table(index, found) for index in NUMERALS} | {
         "paper": beside_the_paper(found),
         "statistics": [table for table in tests if table],
         "ranking": [table for table in rankings if table],
     }
-    return {name: own for name, own in tables.items() if own}
+    return {name: filled for name, filled in tables.items() if filled}
 
 
 def for_console(records: Iterable[Record]) -> str:

@@ -6,18 +6,23 @@ from pathlib import Path
 from seabench.errors import UsageError
 from seabench.reporting import formats, layouts
 from seabench.reporting.blocks import Block, blocks
-from seabench.storage.store import Record, Store, slug
+from seabench.storage.record import Record
+from seabench.storage.store import Store
+from seabench.storage.sweeps import read_sweeps
+from seabench.storage.text import slug
 
 FORMS = {"md": formats.markdown, "tex": formats.latex, "csv": formats.csv}
 
 
 def _listed(records: Iterable[Record]) -> list[Block]:
-    return blocks(record for record in records if record.summary["listed"])
+    return blocks(record for record in records if record.listed)
 
 
 def _write(store: Store, tables: Mapping[str, list[formats.Table]]) -> list[Path]:
     return [
-        store.write(f"tables/{name}.{end}", form(own)) for name, own in tables.items() for end, form in FORMS.items()
+        store.write(f"tables/{name}.{end}", form(group))
+        for name, group in tables.items()
+        for end, form in FORMS.items()
     ]
 
 
@@ -32,7 +37,7 @@ def write_figures(store: Store, records: Mapping[str, Record]) -> list[Path]:
 
     return [
         store.write(f"figures/{name}.{end}", figures.to_bytes(figure, end))
-        for name, figure in figures.sensitivity(store.studies(), records).items()
+        for name, figure in figures.sensitivity(read_sweeps(store), records).items()
         for end in ("png", "pdf")
     ]
 

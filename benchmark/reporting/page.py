@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from seabench import __version__
 from seabench.reporting import figures
-from seabench.reporting.blocks import ABLATIONS, Block
+from seabench.reporting.blocks import Block
 from seabench.reporting.formats import Table
 from seabench.reporting.layouts import arrow
+from seabench.storage.record import Detail
 from seabench.storage.store import Store
 
 MOST_BLOCKS = 8
@@ -21,27 +22,28 @@ SECTIONS = {"paper": "Beside the paper", "statistics": "Ranks and tests", "ranki
 
 def _single_runs(store: Store, block: Block) -> Iterator[tuple[str, Figure]]:
     """Plots of one scenario and seed, which is chosen by position and not by result."""
-    rows = [row for row in block.rows if row.algorithm not in ABLATIONS] or block.rows
+    rows = [row for row in block.rows if not row.is_ablation] or block.rows
     pairs = block.scenarios or block.all_scenarios
     pair = max(pairs[1:2] + pairs, key=lambda pair: sum((pair, 0) in row.runs for row in rows))
     details = {row.label: store.detail(row.runs[pair, 0]) for row in rows[:MOST_PANELS] if (pair, 0) in row.runs}
     title = f"{block.setup}. Shown: {arrow(pair)}, seed 0."
 
-    if own := {label: detail for label, detail in details.items() if detail.get("curves")}:
-        yield "Loss curves", figures.curves(own, title)
-    if own := {label: detail for label, detail in details.items() if detail.get("true")}:
+    if trained := {label: detail for label, detail in details.items() if detail.curves}:
+        yield "Loss curves", figures.curves(trained, title)
+    if scored := {label: detail for label, detail in details.items() if detail.true}:
         draw = figures.predicted_against_true if block.task == "regression" else figures.confusions
-        yield "Predictions", draw(own, title)
-    if own := {
-        label: detail for label, detail in details.items() if label.startswith("SEA") and detail.get("discrepancy")
+        yield "Predictions", draw(scored, title)
+    if aligned := {
+        label: detail for label, detail in details.items() if label.startswith("SEA") and detail.discrepancy
     }:
-        first = next(iter(own.values()))
+        first = next(iter(aligned.values()))
         series = {
-            "before training": first.get("initial_discrepancy"),
-            "Source (no alignment)": details.get("Source", {}).get("discrepancy"),
+            "before training": first.initial_discrepancy,
+            "Source (no alignment)": details.get("Source", Detail()).discrepancy,
+            **{f"after {label}": detail.discrepancy for label, detail in aligned.items()},
         }
-        series |= {f"after {label}": detail["discrepancy"] for label, detail in own.items()}
-        yield "Sensor alignment", figures.discrepancies({k: v for k, v in series.items() if v}, first["sensors"], title)
+        known = {name: values for name, values in series.items() if values}
+        yield "Sensor alignment", figures.discrepancies(known, first.sensors, title)
 
 
 def page(store: Store, found: Sequence[Block], tables: Mapping[str, list[Table]], drawn: Mapping[str, bytes]) -> str:
@@ -53,10 +55,10 @@ def page(store: Store, found: Sequence[Block], tables: Mapping[str, list[Table]]
     return jinja2.Template(template, autoescape=True, trim_blocks=True).render(
         version=__version__,
         datasets=list(dict.fromkeys(block.name for block in found)),
-        runs=sum(len(block.records) for block in found),
+        runs=len({record.id for block in found for record in block.records}),
         failures=[record for block in found for record in block.records if not record.ok],
-        tables={SECTIONS.get(name) or own[0].title.partition(":")[0]: own for name, own in tables.items()},
+        tables={SECTIONS.get(name) or group[0].title.partition(":")[0]: group for name, group in tables.items()},
         pictures={
-            name: [(text, base64.b64encode(png).decode()) for text, png in own] for name, own in pictures.items()
+            name: [(text, base64.b64encode(png).decode()) for text, png in group] for name, group in pictures.items()
         },
     )

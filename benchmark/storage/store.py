@@ -1,117 +1,69 @@
-"""An output folder. Each run is one file, written atomically: a summary on its first line and details on its second."""
+"""An output folder. Each run is one file, written atomically: its record on line 1 and its detail on line 2."""
 
-import csv
-import functools
-import io
 import json
-import re
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from importlib import metadata
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 from filelock import FileLock
+from pydantic import TypeAdapter
 
 from seabench.datasets.disk import replacing
-from seabench.datasets.metrics import METRICS
 from seabench.errors import UsageError
-from seabench.storage.runs import Run
-from seabench.studies.selection import RULES
+from seabench.storage import format_1, index
+from seabench.storage.record import Detail, Record
+from seabench.storage.run import digest
 
-FORMAT = 1
+FORMAT = 2
 PACKED = "packed.jsonl"
+_RECORD, _DETAIL = TypeAdapter(Record), TypeAdapter(Detail)
 
 
-class Record(NamedTuple):
-    id: str
-    run: Run
-    summary: dict[str, Any]
-
-    @property
-    def ok(self) -> bool:
-        return self.summary["status"] == "ok"
-
-    @property
-    def metrics(self) -> dict[str, float]:
-        return self.summary.get("metrics", {})
-
-    @property
-    def risks(self) -> dict[str, float]:
-        return self.summary.get("risks", {})
-
-    def line(self) -> str:
-        return json.dumps({"format": FORMAT, "id": self.id, "run": self.run.values(), **self.summary}) + "\n"
-
-    def row(self) -> dict[str, Any]:
-        run, summary = self.run, self.summary
-        shared = run.data_settings | run.backbone_settings | run.training
-        return {
-            "dataset": run.dataset,
-            "algorithm": run.algorithm,
-            "source": run.source,
-            "target": run.target,
-            "seed": run.seed,
-            "steps": run.steps,
-            "status": summary["status"],
-            **{name: self.metrics.get(name) for name in METRICS[summary["task"]]},
-            "train_seconds": summary.get("train_seconds"),
-            **self.risks,
-            "profile": summary["profile"],
-            "split": run.split,
-            "backbone": run.backbone,
-            "changed": pairs(summary["changed"]),
-            "settings": pairs(shared | run.settings),
-            **{name: summary.get(name, "") for name in ("device", "caveat", "error", "model", "predictions")},
-            "id": self.id,
-        }
+def _line(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":")) + "\n"
 
 
-def pairs(settings: dict[str, Any]) -> str:
-    """As `--set` takes them."""
-    return " ".join(f"{key}={value}" for key, value in settings.items() if value is not None)
+def record_line(record: Record) -> str:
+    return _line({"format": FORMAT, **_RECORD.dump_python(record)})
 
 
-def slug(*parts: object) -> str:
-    """A file name's stem that is safe everywhere, whatever the users' text."""
-    return "_".join(re.sub(r"[^A-Za-z0-9+-]+", "-", str(part)).strip("-")[:32] for part in parts)
+def detail_line(detail: Detail) -> str:
+    return _line(_DETAIL.dump_python(detail, exclude_defaults=True))
 
 
-def as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula, so such text gets a leading apostrophe."""
-    risky = isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not re.fullmatch(r"[+-]?[\d.]+", value)
-    return f"'{value}" if risky else value
+def read_records(path: Path, first_line_only: bool = False) -> Iterator[Record]:
+    """The records in a run file or a packed file. What is damaged is reported and skipped, and so trained again."""
+    try:
+        with path.open("rb") as file:
+            lines = [file.readline()] if first_line_only else file.readlines()
+    except OSError as error:
+        print(f"Ignoring {path}: {error.strerror}.", file=sys.stderr)
+        return
+    for line in lines:
+        try:
+            stored = json.loads(line)
+            if (version := stored["format"]) > FORMAT:
+                raise UsageError(f"{path} was stored by a newer seabench (format {version}). Upgrade to open it.")
+            yield _RECORD.validate_python(format_1.upgraded_record(stored) if version == 1 else stored)
+        except UsageError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError):
+            print(f"Ignoring a damaged result in {path}.", file=sys.stderr)
 
 
-def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
-    return text.getvalue()
+def _merged(earlier: Record, later: Record) -> Record:
+    """One record for a run that the folder holds twice. A failure never hides a result."""
+    kept = later if later.ok or not earlier.ok else earlier
+    return replace(kept, listed=earlier.listed or later.listed, oracle=earlier.oracle or later.oracle)
 
 
-def columns(rows: Sequence[dict[str, Any]]) -> list[str]:
-    """All the rows' keys, with the metrics and risks together after `status`."""
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    known = [*(name for task in METRICS.values() for name in task), "train_seconds", *RULES, "effective-size"]
-    return list(dict.fromkeys([*names[:7], *(name for name in known if name in names), *names]))
-
-
-@functools.cache
-def provenance() -> dict[str, str]:
-    versions = {name: metadata.version(name) for name in ("seabench", "torch", "numpy", "scikit-learn")}
-    revision = "unknown"
-    with suppress(OSError, KeyError, ValueError, subprocess.SubprocessError):
-        checkout = Path(__file__).resolve().parents[2]
-        if (checkout / ".git").exists():
-            command = ["git", "describe", "--always", "--dirty", "--abbrev=12"]
-            revision = subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=True).stdout.strip()
-        else:
-            origin = metadata.distribution("seabench").read_text("direct_url.json")
-            revision = json.loads(origin or "{}")["vcs_info"]["commit_id"]
-    return {**versions, "python": sys.version.split()[0], "revision": revision}
+def _position(record: Record) -> tuple[Any, ...]:
+    run = record.run
+    return run.dataset, run.algorithm, run.sources, run.target, run.seed, record.id
 
 
 class Store:
@@ -131,6 +83,7 @@ class Store:
         return FileLock(self.folder / ".lock")
 
     def write(self, name: str, content: str | bytes) -> Path:
+        """Write the file `name`, a path within the folder, whole or not at all."""
         try:
             with replacing(self.folder / name) as file:
                 file.write(content.encode() if isinstance(content, str) else content)
@@ -138,56 +91,57 @@ class Store:
             raise UsageError(f"Cannot write {self.folder / name}: {error.strerror}. Stored runs are safe.") from None
         return self.folder / name
 
-    def put(self, record: Record, detail: dict[str, Any]) -> None:
-        self.write(f"runs/{record.id}.jsonl", record.line() + json.dumps(detail, separators=(",", ":")) + "\n")
+    def put(self, record: Record, detail: Detail) -> None:
+        self.write(f"runs/{record.id}.jsonl", record_line(record) + detail_line(detail))
 
-    def _parse(self, line: bytes, path: Path) -> Iterator[Record]:
-        try:
-            summary = json.loads(line)
-            if (version := summary.pop("format")) <= FORMAT:
-                run = summary.pop("run")
-                yield Record(summary.pop("id"), Run(**run | {"sources": tuple(run["sources"])}), summary)
-                return
-        except (ValueError, KeyError, TypeError, AttributeError):
-            print(f"Ignoring a damaged result in {path}.", file=sys.stderr)
-            return
-        raise UsageError(f"{path} was stored by a newer seabench (format {version}). Upgrade to open it.")
+    def mark(self, record: Record, flag: Literal["listed", "oracle"]) -> Record:
+        """Turn on a flag of a stored run, which a later request has earned it. The result's own file never changes."""
+        self.write(f"runs/{record.id}.{flag}", "")
+        return replace(record, listed=True) if flag == "listed" else replace(record, oracle=True)
 
-    def records(self, only: set[str] | None = None) -> dict[str, Record]:
-        found: list[Record] = []
-        if (packed := self.folder / PACKED).exists():
-            found += [record for line in packed.read_bytes().splitlines() for record in self._parse(line, packed)]
-        for path in (self.folder / "runs").glob("[!.]*.jsonl"):
-            if only is None or path.stem in only:
-                with path.open("rb") as file:
-                    found += self._parse(file.readline(), path)
-        found.sort(key=lambda r: (r.run.dataset, r.run.algorithm, r.run.sources, r.run.target, r.run.seed, r.id))
-        return {record.id: record for record in found if only is None or record.id in only}
+    def _packed_files(self) -> list[Path]:
+        return [*self.folder.glob(PACKED), *sorted(self.folder.glob("packed/[!.]*.jsonl"))]
 
-    def detail(self, record: Record) -> dict[str, Any]:
-        """Curves and predictions. A packed run has none."""
+    def records(self, only: Collection[str] | None = None) -> dict[str, Record]:
+        """The stored runs by ID: all of them, or those among the IDs `only`."""
+        files = [path for path in self.folder.glob("runs/[!.]*") if only is None or path.stem in only]
+        copies = [record for path in self._packed_files() for record in read_records(path)]
+        for path in files:
+            if path.suffix == ".jsonl":
+                copies += read_records(path, first_line_only=True)
+
+        found: dict[str, Record] = {}
+        for record in copies:
+            if only is None or record.id in only:
+                found[record.id] = _merged(found[record.id], record) if record.id in found else record
+        for path in files:
+            if path.suffix == ".listed" and path.stem in found:
+                found[path.stem] = replace(found[path.stem], listed=True)
+            elif path.suffix == ".oracle" and path.stem in found:
+                found[path.stem] = replace(found[path.stem], oracle=True)
+        return {record.id: record for record in sorted(found.values(), key=_position)}
+
+    def detail(self, record: Record) -> Detail:
+        """A run's curves and predictions. They are empty if the run is only packed."""
         with suppress(OSError, ValueError, IndexError):
-            return json.loads((self.folder / "runs" / f"{record.id}.jsonl").read_bytes().splitlines()[1])
-        return {}
+            line = (self.folder / "runs" / f"{record.id}.jsonl").read_bytes().splitlines()[1]
+            return _DETAIL.validate_python(json.loads(line))
+        return Detail()
 
-    def write_index(self, records: Iterable[Record]) -> None:
-        rows = [record.row() for record in records]
-        names = columns(rows)
-        self.write("runs.csv", csv_text([names, *([row.get(name) for name in names] for row in rows)]))
+    def write_index(self) -> dict[str, Record]:
+        """Bring `runs.csv` up to date, and return the runs that it lists."""
+        with self.lock():
+            if records := self.records():
+                self.write("runs.csv", index.as_csv(records.values()))
+        return records
 
     def pack(self) -> Path:
-        """Gather all summaries in one small file, which is enough to rebuild the tables and to resume."""
+        """Gather all records in one small file, which is enough to rebuild the tables and to resume."""
         with self.lock():
-            return self.write(PACKED, "".join(record.line() for record in self.records().values()))
-
-    def studies(self) -> list[dict[str, Any]]:
-        """The sensitivity studies."""
-        found = []
-        for path in sorted((self.folder / "studies").glob("sweep_*.json")):
-            try:
-                found.append(json.loads(path.read_bytes()))
-            except ValueError:
-                raise UsageError(f"{path} is damaged. Delete it, and run its sweep again.") from None
-            if found[-1]["format"] > FORMAT:
-                raise UsageError(f"{path} was stored by a newer seabench. Upgrade to open it.")
-        return found
+            absorbed = self._packed_files()
+            text = "".join(map(record_line, self.records().values()))
+            # Copying two folders together overwrites one's packed.jsonl, but not this copy.
+            written = self.write(f"packed/{digest(text)}.jsonl", text), self.write(PACKED, text)
+            for path in set(absorbed) - set(written):
+                path.unlink()
+        return written[1]

@@ -23,8 +23,8 @@ def iwcv(losses: np.ndarray, weights: np.ndarray) -> float:
     return float(np.mean(weights * losses))
 
 
-def dev(losses: np.ndarray, weights: np.ndarray) -> float:
-    """Deep embedded validation (You et al., ICML 2019): IWCV with the weights as a control variate."""
+def deep_embedded_validation(losses: np.ndarray, weights: np.ndarray) -> float:
+    """DEV (You et al., ICML 2019): IWCV with the weights as a control variate."""
     if weights.var() < 1e-12:
         return iwcv(losses, weights)
     (_, covariance), (_, variance) = np.cov(weights * losses, weights)
@@ -49,7 +49,7 @@ def importance(source: np.ndarray, target: np.ndarray, validation: np.ndarray) -
 
 def label_free(losses: np.ndarray, weights: np.ndarray) -> dict[str, float]:
     return {
-        "dev": dev(losses, weights),
+        "dev": deep_embedded_validation(losses, weights),
         "iwcv": iwcv(losses, weights),
         "source-risk": float(losses.mean()),
         "effective-size": float(weights.sum() ** 2 / (weights**2).sum()),

@@ -1,5 +1,6 @@
 """Recordings resident on the device, and each run's own stream of batches from them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from seabench.datasets.windows import Windows
+from seabench.training.settings import TrainingSettings
 
 CHUNK = 128
 SPREAD_WINDOWS = 200
@@ -38,7 +40,9 @@ class Examples(NamedTuple):
 
 def chunks(windows: Windows | Unlabelled, device: str | torch.device) -> Iterator[Tensor]:
     """All the windows in order, as (at most CHUNK, sensors, length)."""
-    signal, starts = (torch.from_numpy(own).to(device, non_blocking=True) for own in (windows.signal, windows.starts))
+    signal, starts = (
+        torch.from_numpy(array).to(device, non_blocking=True) for array in (windows.signal, windows.starts)
+    )
     every = signal.unfold(0, windows.length, 1)
     return (every[chosen] for chosen in starts.split(CHUNK))
 
@@ -51,7 +55,7 @@ class _Shuffled:
 
     def take(self, steps: int, batch_size: int) -> np.ndarray:
         count = steps * batch_size
-        if epochs := max(0, -((len(self.waiting) - count) // self.size)):
+        if (epochs := math.ceil((count - len(self.waiting)) / self.size)) > 0:
             self.waiting = np.concatenate([self.waiting, *(self.random.permutation(self.size) for _ in range(epochs))])
         taken, self.waiting = self.waiting[:count], self.waiting[count:]
         return taken.reshape(steps, batch_size)
@@ -64,13 +68,14 @@ class _Levels:
         distinct = sorted(set(seeds))
         self.streams = [np.random.default_rng([seed, side, 1]) for seed in distinct for side in range(len(sides[0]))]
         self.stream_of_run = torch.tensor([distinct.index(seed) for seed in seeds], device=device)
-        sizes = jitter * np.array([[side.spreads() for side in own] for own in sides])
+        sizes = jitter * np.array([[side.spreads() for side in of_run] for of_run in sides])
         self.sizes = torch.from_numpy(sizes)[:, :, None].to(device)
 
     def take(self, steps: int, batch_size: int) -> Iterator[Tensor]:
         """(runs, windows, sensors, 1), for each of the next steps."""
         _, sides, _, sensors = self.sizes.shape
-        draws = np.stack([own.standard_normal((steps, batch_size, sensors), np.float32) for own in self.streams], 1)
+        shape = steps, batch_size, sensors
+        draws = np.stack([stream.standard_normal(shape, np.float32) for stream in self.streams], 1)
         for step in torch.from_numpy(draws).to(self.sizes.device).unflatten(1, (-1, sides)):
             yield (step.index_select(0, self.stream_of_run) * self.sizes).flatten(1, 2)[..., None]
 
@@ -78,16 +83,14 @@ class _Levels:
 class Batches:
     """Batches for one or more runs. They depend on the run's seed and data alone, so all methods see the same."""
 
-    def __init__(
-        self, runs: Sequence[Examples], seeds: Sequence[int], batch_size: int, device: str, jitter: float = 0.0
-    ) -> None:
-        self.runs, self.batch_size, self.device = runs, batch_size, device
+    def __init__(self, runs: Sequence[Examples], seeds: Sequence[int], settings: TrainingSettings, device: str) -> None:
+        self.runs, self.batch_size, self.device = runs, settings.batch_size, device
         self.sides = [[side for side in (run.source, run.target) if side is not None] for run in runs]
         self.orders = [
             [_Shuffled(len(side.starts), [seed, index]) for index, side in enumerate(sides)]
             for sides, seed in zip(self.sides, seeds)
         ]
-        self.levels = _Levels(self.sides, seeds, jitter, device) if jitter else None
+        self.levels = _Levels(self.sides, seeds, settings.jitter, device) if settings.jitter else None
         signals = {id(side.signal): side.signal for sides in self.sides for side in sides}
         self.offsets = dict(zip(signals, np.cumsum([0, *map(len, signals.values())])))
         bank = torch.cat([torch.from_numpy(signal) for signal in signals.values()]).to(device)

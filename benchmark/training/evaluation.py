@@ -1,6 +1,6 @@
 """What is measured on a trained model."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,8 +9,8 @@ from seabench.algorithms.core.sensor_alignment import sensor_distances
 from seabench.datasets.domain import Dataset
 from seabench.datasets.metrics import measure
 from seabench.datasets.windows import Windows, pool
-from seabench.storage.runs import Run
 from seabench.studies import selection
+from seabench.training.fitting import training_windows
 from seabench.training.model import Model
 
 DOMAIN_CLASSIFIER_WINDOWS = 1000
@@ -18,18 +18,22 @@ VALIDATION_WINDOWS = 10_000
 DISCREPANCY_WINDOWS = 128
 
 
-class Diverged(Exception):
-    pass
+class NotFinite(Exception):
+    """A model's predictions are NaN or infinite."""
 
 
-def training_windows(run: Run, dataset: Dataset, names: tuple[str, ...]) -> Windows:
-    return pool([dataset.domains[name].fit if run.holdout else dataset.domains[name].train for name in names])
+class Scores(NamedTuple):
+    metrics: dict[str, float]
+    risks: dict[str, float]
+    true: list[float]
+    predicted: list[float]
+    """The last two are of the test windows."""
 
 
 def predictions(model: Model, windows: Windows) -> np.ndarray:
     outputs = model.apply(model.algorithm, windows)
     if not np.isfinite(outputs).all():
-        raise Diverged(f"diverged at step {model.run.steps}: the predictions are not finite")
+        raise NotFinite(f"diverged at step {model.run.steps}: the predictions are not finite")
     return model.labels.decode(outputs)
 
 
@@ -61,18 +65,15 @@ def _label_free_risks(model: Model, dataset: Dataset) -> dict[str, float]:
     return selection.label_free(losses, selection.importance(source, target, validation))
 
 
-def evaluate(model: Model, dataset: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The summary's entries and the detail's."""
+def evaluate(model: Model, dataset: Dataset) -> Scores:
+    """Score a model on its run's split of the target. `dataset` is as `Dataset.for_scenario` gives it."""
     run, target = model.run, dataset.domains[model.run.target]
-    metrics: dict[str, float] = {}
     risks = _label_free_risks(model, dataset) if run.holdout and not model.algorithm.trains_on_target else {}
-    detail: dict[str, Any] = {}
     scored = (target.test if run.split == "test" else target.validation.sample(VALIDATION_WINDOWS)).labelled()
-    if len(scored):
-        predicted = predictions(model, scored)
-        metrics = measure(dataset.task, scored.labels, predicted)
-        if run.split == "validation":
-            risks |= selection.with_labels(dataset.task, scored.labels, predicted, run.seed)
-        else:
-            detail = {"true": scored.labels.tolist(), "predicted": predicted.tolist()}
-    return {"metrics": metrics, "risks": risks}, detail
+    if not len(scored):
+        return Scores({}, risks, [], [])
+    predicted = predictions(model, scored)
+    metrics = measure(dataset.task, scored.labels, predicted)
+    if run.split == "validation":
+        return Scores(metrics, risks | selection.with_labels(dataset.task, scored.labels, predicted, run.seed), [], [])
+    return Scores(metrics, risks, scored.labels.tolist(), predicted.tolist())

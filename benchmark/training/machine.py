@@ -1,4 +1,4 @@
-"""Process-wide settings that make training fast and repeatable."""
+"""Process-wide settings that make training fast and repeatable. They are put back afterwards."""
 
 import ctypes
 import functools
@@ -11,11 +11,19 @@ from typing import Any
 
 import torch
 
+from seabench.backbones.runtime.flags import temporarily
 from seabench.datasets.disk import cache_folder
 from seabench.errors import UsageError
 
 _one_at_a_time = threading.RLock()
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_ONEDNN: Any = torch.backends.mkldnn
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_USUAL_ALLOCATOR = {
+    _M_MMAP_MAX: ("MALLOC_MMAP_MAX_", 65_536),
+    _M_MMAP_THRESHOLD: ("MALLOC_MMAP_THRESHOLD_", 32 << 20),
+    _M_TRIM_THRESHOLD: ("MALLOC_TRIM_THRESHOLD_", 64 << 20),
+}
+"""The two thresholds are those to which glibc raises itself in a program that frees large blocks."""
 
 
 def check_device(name: str) -> None:
@@ -34,24 +42,23 @@ def keep_compiled_code() -> None:
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder() / "compiled"))
 
 
-@functools.cache
-def _prepare_process() -> None:
-    keep_compiled_code()
-    if platform.libc_ver()[0] == "glibc":
-        # Keep freed memory. Otherwise each step's large tensors fault their pages in afresh, which can double its time.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
-
-
 @contextmanager
-def _precision(value: str) -> Iterator[None]:
-    products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
-    before, products.fp32_precision = products.fp32_precision, value
+def keeping_freed_memory() -> Iterator[None]:
+    """Without this, each step's large tensors fault their pages in afresh, which can double its time."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_MAX, 0)
+    libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
     try:
         yield
     finally:
-        products.fp32_precision = before
+        # The settings cannot be read, so they go back to the environment's, which is how Dask sets them.
+        for option, (variable, usual) in _USUAL_ALLOCATOR.items():
+            value = os.environ.get(variable, "")
+            libc.mallopt(option, int(value) if value.isdigit() else usual)
+        libc.malloc_trim(0)
 
 
 @functools.cache
@@ -64,36 +71,49 @@ def onednn_is_exact() -> bool:
     if torch.backends.cpu.get_cpu_capability() != "AVX512" or torch.cpu._is_amx_tile_supported():
         return False
     a, b = torch.randn(2, 4, 256, 256, generator=torch.Generator().manual_seed(0))
-    with _precision("bf16"):
+    with temporarily(_ONEDNN.matmul, fp32_precision="bf16"):
         return bool((a @ b - a.double() @ b.double()).abs().max() < 1e-3)  # bfloat16 would err by about 0.1
 
 
 @contextmanager
-def _on(device: str) -> Iterator[None]:
-    if device == "cpu":
-        with _precision("bf16" if onednn_is_exact() else "ieee"):
-            yield
-        return
-    # Products round their inputs to TensorFloat-32, which takes a third off a step. Sums and weights stay float32.
-    products = torch.backends.cuda.matmul
-    before, products.allow_tf32 = products.allow_tf32, True
-    try:
-        with torch.cuda.device(device), torch.backends.cudnn.flags(True, deterministic=True):
-            yield
-    finally:
-        products.allow_tf32 = before
+def _on_cpu() -> Iterator[None]:
+    with (
+        temporarily(_ONEDNN.matmul, fp32_precision="bf16" if onednn_is_exact() else "ieee"),
+        temporarily(_ONEDNN.conv, fp32_precision="ieee"),
+    ):
+        yield
 
 
 @contextmanager
-def tuned(device: str = "cpu") -> Iterator[None]:
+def tensor_float_products() -> Iterator[None]:
+    """A GPU's products round their inputs to TensorFloat-32, which takes a third off a step. Sums stay float32."""
+    products = torch.backends.cuda.matmul
+    # Once a program has set `fp32_precision`, reading `allow_tf32` raises. Writing it keeps the two in agreement.
+    before, products.allow_tf32 = products.fp32_precision, True
+    try:
+        yield
+    finally:
+        products.allow_tf32 = before == "tf32"
+        products.fp32_precision = before
+
+
+@contextmanager
+def _on_gpu(device: str) -> Iterator[None]:
+    cudnn = temporarily(torch.backends.cudnn, enabled=True, benchmark=False, deterministic=True)
+    with torch.cuda.device(device), tensor_float_products(), cudnn:
+        yield
+
+
+@contextmanager
+def repeatable(device: str = "cpu") -> Iterator[None]:
     """One thread, so that a result does not depend on the number of cores, and the fastest exact arithmetic."""
     with _one_at_a_time:
-        _prepare_process()
+        keep_compiled_code()
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         try:
-            with _on(device), torch.random.fork_rng(devices=[]):
+            with _on_cpu() if device == "cpu" else _on_gpu(device), torch.random.fork_rng(devices=[]):
                 yield
         finally:
             torch.set_flush_denormal(False)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import safetensors.torch
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor
 
 from seabench.algorithms import ALGORITHMS, Algorithm, Problem
@@ -17,46 +18,21 @@ from seabench.datasets.scaling import Scaler
 from seabench.datasets.windows import Windows
 from seabench.errors import UsageError
 from seabench.planning.plugins import load as load_plugins
-from seabench.storage.runs import Run
+from seabench.storage import format_1
+from seabench.storage.run import Run
 from seabench.training.batches import chunks
-from seabench.training.machine import tuned
+from seabench.training.labels import Labels
+from seabench.training.machine import repeatable
 
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Between the data's labels and the network's outputs. Only the labels that train define it."""
-
-    classes: list[float] | None
-    """The data set's indices of the classes that the network knows."""
-    low: float = 0.0
-    high: float = 1.0
-    clip: bool = False
-
-    @classmethod
-    def of(cls, labels: np.ndarray, task: str, clip: bool) -> "Labels":
-        if task == "classification":
-            return cls(np.unique(labels).tolist())
-        return cls(None, float(labels.min()), float(labels.max()), clip)
-
-    def encode(self, labels: np.ndarray) -> Tensor:
-        if self.classes:
-            return torch.from_numpy(np.searchsorted(self.classes, labels))
-        return torch.from_numpy((labels - self.low) / ((self.high - self.low) or 1)).float()
-
-    def decode(self, outputs: np.ndarray) -> np.ndarray:
-        if self.classes:
-            return np.array(self.classes)[outputs.argmax(1)]
-        values = outputs[:, 0].astype(float)
-        return self.low + (self.high - self.low) * (values.clip(0, 1) if self.clip else values)
+FORMAT = 2
+_RUN = TypeAdapter(Run)
 
 
 def build_algorithm(run: Run, sensors: int, length: int, labels: Labels) -> Algorithm:
     """The untrained method. The encoder and head come first, so that one seed starts all methods from one network."""
     algorithm, backbone = ALGORITHMS[run.algorithm], BACKBONES[run.backbone]
     classes = len(labels.classes) if labels.classes else None
-    problem = Problem(sensors, length, classes, run.training["batch_size"], run.steps)
+    problem = Problem(sensors, length, classes, run.training.batch_size, run.steps)
     torch.default_generator.manual_seed(run.seed)
     encoder = backbone(sensors, length, backbone.Settings(**run.backbone_settings))
     return algorithm(problem, encoder, algorithm.Settings(**run.settings))
@@ -76,7 +52,7 @@ class Model:
     def apply(self, function: Callable[[Tensor], Tensor], windows: Windows) -> np.ndarray:
         """`function`'s results on windows that are already scaled."""
         device = next(self.algorithm.eval().parameters()).device
-        with tuned(str(device)), torch.no_grad():
+        with repeatable(str(device)), torch.no_grad():
             return torch.cat([function(chunk) for chunk in chunks(windows, device)]).cpu().numpy()
 
     def in_users_terms(self, decoded: np.ndarray) -> np.ndarray:
@@ -101,7 +77,7 @@ class Model:
     def to_bytes(self) -> bytes:
         description = {
             "format": FORMAT,
-            "run": self.run.values(),
+            "run": _RUN.dump_python(self.run),
             "labels": asdict(self.labels),
             "length": self.algorithm.problem.length,
             "sensors": self.sensors,
@@ -122,16 +98,19 @@ def load_model(path: str | Path, plugins: Sequence[str | Path] = ()) -> Model:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118  (not a dict)
         if stored["format"] > FORMAT:
             raise UsageError(f"{path} was saved by a newer seabench (format {stored['format']}). Upgrade to open it.")
-        run, labels = Run(**stored["run"]), Labels(**stored["labels"])
+        run = _RUN.validate_python(format_1.upgraded_run(stored["run"]) if stored["format"] == 1 else stored["run"])
+        labels = Labels(**stored["labels"])
         if run.algorithm not in ALGORITHMS or run.backbone not in BACKBONES:
             raise UsageError(
                 f"{path} holds {run.algorithm} on {run.backbone}. Name the file that defines it with --plugin."
             )
-        with tuned():
+        with repeatable():
             algorithm = build_algorithm(run, len(stored["sensors"]), stored["length"], labels)
         algorithm.load_state_dict(tensors)
         names = tuple(stored["sensors"]), tuple(stored["class_names"])
         scalers = {name: Scaler(**scaler) for name, scaler in stored["scalers"].items()}
         return Model(algorithm.eval(), run, labels, *names, scalers, stored["layout"])
-    except (OSError, safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError, RuntimeError) as error:
+    except UsageError:
+        raise
+    except (OSError, safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise UsageError(f"Cannot open {path} as a seabench model: {str(error).splitlines()[0]}") from None

@@ -34,9 +34,9 @@ class Stack:
             callers = [_Caller(member) for member in members]
             tensors = [dict(chain(caller.named_parameters(), caller.named_buffers())) for caller in callers]
             for name, first in tensors[0].items():
-                stacked = torch.stack([own[name].detach() for own in tensors])
-                for own, view in zip(tensors, stacked):
-                    own[name].data = view
+                stacked = torch.stack([of_member[name].detach() for of_member in tensors])
+                for of_member, view in zip(tensors, stacked):
+                    of_member[name].data = view
                 self._state[name] = self._stacked[id(first)] = stacked.requires_grad_(first.requires_grad)
 
     def leaves(self, parameters: Iterable[Tensor]) -> list[Tensor]:

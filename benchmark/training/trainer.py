@@ -15,6 +15,7 @@ from seabench.algorithms import Algorithm, Batch, Stage, TrainingData, Update
 from seabench.backbones.runtime.compiling import compiling
 from seabench.training.batches import Batches, Examples, chunks
 from seabench.training.replay import WARM_UP, Replayed
+from seabench.training.settings import TrainingSettings
 from seabench.training.stack import Stack
 
 CURVE_POINTS = 40
@@ -58,9 +59,9 @@ class Step:
             batch = batch._replace(probed=torch.autograd.grad(loss, self.stack.leaves(probe.parameters)))
         values = self.stack.call(self._losses, batch)
         if self.weights is None:
-            settings = [member.settings for member in self.stack.members]
+            members = self.stack.members
             self.weights = values.new_tensor(
-                [[getattr(own, f"lambda_{n}", 1.0) for n in self.names] for own in settings]
+                [[getattr(member.settings, f"lambda_{name}", 1.0) for name in self.names] for member in members]
             )
         return values, self.weights
 
@@ -98,16 +99,13 @@ class Trainer:
         members: Sequence[Algorithm],
         examples: Sequence[Examples],
         seeds: Sequence[int],
-        *,
-        learning_rate: float,
-        weight_decay: float = 0.0,
-        jitter: float = 0.0,
+        settings: TrainingSettings,
         device: str = "cpu",
     ) -> None:
-        self.members, self.examples, self.device = members, examples, device
-        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        """`members` are the untrained methods, one a run, each with its entry of `examples` and `seeds`."""
+        self.members, self.examples, self.settings, self.device = members, examples, settings, device
         self.seeds, self.steps = seeds, members[0].problem.steps
-        self.batches = Batches(examples, seeds, members[0].problem.batch_size, device, jitter)
+        self.batches = Batches(examples, seeds, settings, device)
         self.logs = [Log() for _ in members]
         self.seconds = 0.0
 
@@ -151,12 +149,12 @@ class Trainer:
         groups = [
             {
                 "params": stack.leaves(_parameters(part.modules)),
-                "lr": self.learning_rate * part.rate,
+                "lr": self.settings.learning_rate * part.rate,
                 "betas": part.betas,
             }
             for part in stage.parts
         ]
-        optimiser = torch.optim.Adam(groups, weight_decay=self.weight_decay, fused=True, capturable=replay)
+        optimiser = torch.optim.Adam(groups, weight_decay=self.settings.weight_decay, fused=True, capturable=replay)
         updates = [Step(stack, stage, update) for update in stage.updates]
         interval = min(LONGEST_INTERVAL, max(5, self.steps // CURVE_POINTS))
 
@@ -185,14 +183,14 @@ class Trainer:
                 self._record_gradients(part.stop, gradient_norms(updates, batch))
 
     def _record(self, steps: range, names: list[str], values: np.ndarray) -> None:
-        for log, own in zip(self.logs, values.swapaxes(0, 1)):
+        for log, terms in zip(self.logs, values.swapaxes(0, 1)):
             if log.error:
                 continue
-            if len(broken := np.argwhere(~np.isfinite(own))):
+            if len(broken := np.argwhere(~np.isfinite(terms))):
                 row, term = broken[0]
-                log.error = f"diverged at step {steps[row] + 1}: the {names[term]} term is {own[row, term]}"
+                log.error = f"diverged at step {steps[row] + 1}: the {names[term]} term is {terms[row, term]}"
                 continue
-            for name, mean in dict(zip(names, own.mean(0, dtype=float))).items():
+            for name, mean in dict(zip(names, terms.mean(0, dtype=float))).items():
                 log.curves[name].append((steps.stop, float(f"{mean:.5g}")))
 
     def _record_gradients(self, step: int, norms: dict[str, list[float]]) -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Resumes from packed.jsonl. Set OUT to an empty folder to train everything again. Options are passed on.
+# Resumes from packed/. Set OUT to an empty folder to train everything again. Options are passed on.
 set -e
 out=${OUT:-$(dirname "$0")}
 study() {

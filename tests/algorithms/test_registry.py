@@ -76,7 +76,7 @@ def altered(made, **changes):
         made.request.algos,
         data=replace(made.dataset, domains=domains),
         backbone=made.request.backbone,
-        settings=made.chosen,
+        settings=made.request.settings,
     )
 
 

@@ -55,12 +55,12 @@ def test_an_unlabelled_target_trains_the_same_and_its_model_repeats_the_predicti
 @pytest.mark.parametrize("name", [algorithm.name for algorithm in ALGORITHMS if not algorithm.variant_of])
 def test_every_methods_saved_model_repeats_its_test_predictions(name, tmp_path):
     made = plan([name], backbone="cnn" if name == "AdaBN" else "gnn-lstm", steps=12)
-    [result] = jobs.perform(jobs.Job((tuple(made.runs()),), save_models=True), made.dataset)
+    [result] = jobs.perform(jobs.Job((jobs.Training(tuple(made.runs())),), save_models=True), made.dataset)
     (tmp_path / "model.safetensors").write_bytes(result.model)
     target = made.dataset.domains["2"]
     raw = target.test.values() * np.array(target.scaler.scales).T + np.array(target.scaler.offsets).T
     predicted = seabench.load_model(tmp_path / "model.safetensors").predict(raw)
-    assert predicted.tolist() == [made.dataset.classes[int(index)] for index in result.detail["predicted"]]
+    assert predicted.tolist() == [made.dataset.classes[int(index)] for index in result.detail.predicted]
 
 
 def test_a_cmapss_model_reads_nasas_own_file(real_data, tmp_path):
@@ -70,7 +70,7 @@ def test_a_cmapss_model_reads_nasas_own_file(real_data, tmp_path):
     path = zipfile.ZipFile(real_data("cmapss") / "CMAPSSData.zip").extract("test_FD002.txt", tmp_path)
     last = seabench.load_model(tmp_path / rows.model[0]).predict(path).groupby("engine", sort=False).prediction.last()
     [record] = Store(tmp_path).records().values()
-    np.testing.assert_allclose(last, Store(tmp_path).detail(record)["predicted"], atol=1e-3)
+    np.testing.assert_allclose(last, Store(tmp_path).detail(record).predicted, atol=1e-3)
 
 
 def test_a_file_that_is_no_model_is_a_clear_error(tmp_path, capsys):

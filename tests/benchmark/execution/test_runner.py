@@ -5,17 +5,19 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import replace
 
 import pandas as pd
 import psutil
 import pytest
 import torch
-from support import SEABENCH, command, plan, process, results, wait_for_runs
+from support import SEABENCH, command, plan, process, quick_run, results, wait_for_runs
 
 import seabench
 from seabench.execution import costs, jobs, scheduling
 from seabench.planning.request import Execution
 from seabench.storage.store import Store
+from seabench.training import fitting
 
 GRID = ["run", "--algos", "Source", "target", "sea++", "DANN", "--dataset", "demo-rul", "--steps", "40", "--seeds", "2"]
 GRID += ["--scenarios", "1:2", "1:3", "4:2", "--no-mlflow", "--set", "dropout=0.1"]
@@ -71,15 +73,15 @@ def test_workers_give_the_serial_results(serial, tmp_path):
 
 
 def test_stacks_give_the_serial_results_within_rounding(serial, tmp_path, monkeypatch):
-    sizes, train = [], jobs.train
-    monkeypatch.setattr(jobs, "train", lambda runs, *rest: sizes.append(len(runs)) or train(runs, *rest))
+    sizes, train = [], fitting.train
+    monkeypatch.setattr(fitting, "train", lambda runs, *rest: sizes.append(len(runs)) or train(runs, *rest))
     assert command(*GRID, "--stack", 6, "--workers", 1, "--out", tmp_path) == 0
     assert sorted(sizes) == [4, 4, 6, 6]  # Source and Target are trained once per domain
     assert results(tmp_path).rmse.tolist() == pytest.approx(results(serial).rmse.tolist(), rel=0.02)
 
 
 def test_a_stack_is_sized_to_the_memory_and_halved_if_that_was_wrong(tmp_path, monkeypatch):
-    made, train = plan(["DANN"]), jobs.train
+    made, train = plan(["DANN"]), fitting.train
     [run] = made.runs()
     free = 3 * (costs.data_bytes(made.dataset) + 7 * costs.step_bytes(run, made.dataset))
     assert [scheduling.stack_size(run, made.dataset, size) for size in (0, free)] == [1, 7]
@@ -89,7 +91,7 @@ def test_a_stack_is_sized_to_the_memory_and_halved_if_that_was_wrong(tmp_path, m
             raise MemoryError
         return train(runs, *rest)
 
-    monkeypatch.setattr(jobs, "train", at_most_two)
+    monkeypatch.setattr(fitting, "train", at_most_two)
     rows = seabench.run("DANN", "demo-har", scenarios="1:2", steps=2, seeds=5, stack=5, out=tmp_path, mlflow=False)
     assert rows.status.tolist() == ["ok"] * 5
 
@@ -146,7 +148,7 @@ def test_damaged_results_are_made_again_and_newer_ones_refused(serial, tmp_path,
     path.write_bytes(path.read_bytes()[:50])
     assert command(*GRID, "--out", tmp_path) == 0
     same(tmp_path, serial)
-    path.write_text(json.dumps({"format": 2}))
+    path.write_text(json.dumps({"format": 99}))
     assert command("tables", "--out", tmp_path) == 2
     assert "newer seabench" in capsys.readouterr().err
 
@@ -205,3 +207,19 @@ def test_an_unreachable_scheduler_is_a_clear_error(closed_port, tmp_path, capsys
     monkeypatch.setattr("seabench.execution.pools.CONNECT_SECONDS", 0.5)
     assert command(*GRID, "--scheduler", f"tcp://127.0.0.1:{closed_port}", "--out", tmp_path) == 2
     assert "Cannot reach a Dask scheduler" in capsys.readouterr().err
+
+
+def test_a_record_has_the_versions_of_the_machine_that_trained(tmp_path, monkeypatch):
+    def on_another_machine(job, dataset):
+        return [replace(result, versions={"torch": "theirs"}) for result in jobs.perform(job, dataset)]
+
+    monkeypatch.setattr("seabench.execution.pools.perform", on_another_machine)
+    quick_run("Source", tmp_path)
+    assert [record.versions for record in Store(tmp_path).records().values()] == [{"torch": "theirs"}]
+
+
+def test_a_worker_with_other_code_stores_no_result_under_the_shipped_codes_id(monkeypatch):
+    made = plan(["Coral"])
+    [job] = scheduling.jobs(made.runs(), made.dataset, Execution())
+    monkeypatch.setattr("seabench.algorithms.core.losses.TINY", 1.0)
+    assert "other code" in jobs.perform(job, made.dataset)[0].outcome.error

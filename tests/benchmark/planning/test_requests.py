@@ -7,8 +7,8 @@ import pytest
 from support import ROOT, command, plan
 
 from seabench.algorithms import ALGORITHMS
-from seabench.execution import jobs
-from seabench.planning.plan import parse_scenario
+from seabench.planning.scenarios import parse_scenario
+from seabench.training import fitting
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_scenarios_take_any_names():
 
 def test_pooled_sources_train_on_both():
     made = plan(["DANN"], scenarios=["3+1:2"])
-    _, examples = jobs.untrained(made.runs()[0], made.dataset)
+    _, examples = fitting.untrained(made.runs()[0], made.dataset)
     assert len(examples.labels) == sum(len(made.dataset.domains[name].train) for name in "13")
 
 

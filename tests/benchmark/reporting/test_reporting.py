@@ -11,28 +11,20 @@ from support import command, plan, sensor_table
 import seabench
 from seabench.reporting import figures, formats, layouts, significance
 from seabench.reporting.blocks import blocks
-from seabench.storage.store import Record
-
-SUMMARY = {
-    "task": "regression",
-    "profile": "quick",
-    "caveat": "",
-    "changed": {},
-    "development": False,
-    "extended": False,
-}
+from seabench.storage.record import Context, Crashed, Finished, Record
+from seabench.storage.revisions import shipped_code_of
+from seabench.storage.run import NUMERICS
 
 
 @pytest.fixture(scope="module")
 def record():
     [template] = plan(["Source"], "demo-rul").runs()
 
-    def make(algorithm, target, seed, rmse, **changes):
-        run = replace(template, algorithm=algorithm, target=target, seed=seed, **changes)
-        outcome = (
-            {"status": "failed"} if rmse is None else {"status": "ok", "metrics": {"rmse": rmse, "score": 10 * rmse}}
-        )
-        return Record(run.id, run, SUMMARY | outcome)
+    def make(algorithm, target, seed, rmse, fingerprint="data", **changes):
+        run = replace(template, algorithm=algorithm, target=target, seed=seed, **{"domains": {}} | changes)
+        run = replace(run, code=changes.get("code", shipped_code_of(run)))
+        outcome = Crashed("no memory") if rmse is None else Finished({"rmse": rmse, "score": 10 * rmse})
+        return Record(run.id, run, outcome, Context("regression", "quick", fingerprint, bound=algorithm == "Target"))
 
     return make
 
@@ -79,7 +71,27 @@ def test_different_settings_are_never_pooled(record):
         "Coral [lambda_coral=2]": "2.00",
     }
     others = [{"steps": 9}, {"fingerprint": "other"}, {"backbone_settings": {"heads": 1}}]
-    assert len(blocks([runs[0], *(record("Coral", "2", 0, 1, **other) for other in others)])) == 4
+    assert len(blocks([runs[0], *(record("Coral", "2", 0, 3, settings={}, **other) for other in others)])) == 4
+
+
+def test_runs_of_other_numerics_or_other_code_say_so(record):
+    old, new = (
+        block.caption for block in blocks(record("DANN", "2", 0, 1, numerics=n) for n in (NUMERICS - 1, NUMERICS))
+    )
+    assert "another version" in old
+    assert "another version" not in new
+    assert list(shown([record("DANN", "2", 0, 1, code="abcdef0123")])) == ["DANN [code=abcdef]"]
+
+
+def test_a_changed_domain_starts_a_new_table_that_keeps_the_runs_which_do_not_use_it(record):
+    untouched = record("DANN", "2", 0, 1, "before", domains={"1": "a", "2": "b"})
+    old, new = (record("DANN", "3", 0, 2, data, domains={"1": "a", "3": data}) for data in ("before", "corrected"))
+    added = record("DANN", "4", 0, 3, "with one more", domains={"1": "a", "4": "d"})
+    assert [{each.id for each in block.records} for block in blocks([untouched, old, new])] == [
+        {untouched.id, old.id},
+        {untouched.id, new.id},
+    ]
+    assert len(blocks([untouched, old, added])) == 1
 
 
 def test_the_papers_figures_stand_beside_ours_and_only_for_its_data(record):

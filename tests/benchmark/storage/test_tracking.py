@@ -2,7 +2,7 @@ import shlex
 
 import mlflow
 import pytest
-from support import command, results
+from support import command, quick_run, results
 
 from seabench.storage import tracking
 
@@ -50,3 +50,20 @@ def test_the_tracking_uri_is_honoured(tmp_path, monkeypatch):
     assert command(*GRID) == 0
     assert len(logged(uri)[1]) == 4
     assert not (tmp_path / "out" / "mlflow" / "mlflow.db").exists()
+
+
+def test_what_was_deleted_stays_deleted_and_logging_goes_on(tmp_path):
+    def names(experiment):
+        found = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+        return sorted(run.data.params["algorithm"] for run in found)
+
+    quick_run(["Source", "Coral"], tmp_path, mlflow=True, experiment="mine")
+    client = mlflow.MlflowClient(f"sqlite:///{tmp_path}/mlflow/mlflow.db")
+    experiment = client.get_experiment_by_name("mine").experiment_id
+    client.delete_run(client.search_runs([experiment], "params.algorithm = 'Coral'")[0].info.run_id)
+    next(tmp_path.glob("mlflow/logged-*")).unlink()
+    quick_run("DDC", tmp_path, mlflow=True, experiment="mine")
+    assert names("mine") == ["DDC", "Source"]
+    client.delete_experiment(experiment)
+    quick_run("DANN", tmp_path, mlflow=True, experiment="mine")
+    assert names("mine (2)") == ["DANN"]

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from support import SEABENCH, command, plan, results, wait_for_runs
 
 import seabench
 from seabench.execution import jobs
+from seabench.storage.record import Detail
 from seabench.storage.store import Store
 from seabench.studies import selection
 
@@ -32,9 +34,13 @@ SMALL = [
 def test_the_label_free_rules_closed_forms():
     weights, losses = np.array([1.0, 2, 3]), np.array([0.0, 1, 1])
     assert selection.iwcv(losses, weights) == pytest.approx(5 / 3)
-    assert selection.dev(losses, weights) == pytest.approx(1 / 6)
-    assert selection.dev(np.full(3, 0.7), weights) == pytest.approx(0.7)
-    assert selection.dev(losses, np.ones(3)) == selection.iwcv(losses, np.ones(3)) == pytest.approx(2 / 3)
+    assert selection.deep_embedded_validation(losses, weights) == pytest.approx(1 / 6)
+    assert selection.deep_embedded_validation(np.full(3, 0.7), weights) == pytest.approx(0.7)
+    assert (
+        selection.deep_embedded_validation(losses, np.ones(3))
+        == selection.iwcv(losses, np.ones(3))
+        == pytest.approx(2 / 3)
+    )
 
 
 def test_importance_weights_estimate_the_density_ratio():
@@ -109,7 +115,7 @@ def test_the_chosen_rule_decides_against_all_the_others(rule, tmp_path):
             record.risks.update(
                 {name: float((name == rule) != (record.id == favourite.id)) for name in selection.RULES}
             )
-            store.put(record, {})
+            store.put(record, Detail())
         seabench.sweep("Coral", "demo-rul", select=rule, **options)
         chosen = json.loads((tmp_path / "studies" / f"tuned_demo-rul_{rule}.json").read_text())["settings"]
         assert chosen == {"Coral.lambda_coral": favourite.run.settings["lambda_coral"]}
@@ -117,11 +123,23 @@ def test_the_chosen_rule_decides_against_all_the_others(rule, tmp_path):
 
 def test_target_labels_move_only_the_rules_that_admit_to_them():
     made = plan(["Coral"], "demo-rul")
-    target, job = made.dataset.domains["2"], jobs.Job((tuple(made.runs(tuning=True)),))
+    target, job = made.dataset.domains["2"], jobs.Job((jobs.Training(tuple(made.runs(tuning=True))),))
     shuffled = {
         part: replace(getattr(target, part), labels=getattr(target, part).labels[::-1])
         for part in ("fit", "validation")
     }
     changed = replace(made.dataset, domains=made.dataset.domains | {"2": replace(target, test=None, **shuffled)})
-    before, after = (jobs.perform(job, data)[0].summary["risks"] for data in (made.dataset, changed))
+    before, after = (jobs.perform(job, data)[0].outcome.risks for data in (made.dataset, changed))
     assert {rule for rule in selection.RULES if before[rule] != after[rule]} == set(selection.USES_TARGET_LABELS)
+
+
+def test_tuning_another_method_keeps_the_first_ones_winners_and_needs_no_symbolic_link(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "symlink")
+    path, found = tmp_path / "studies" / "tuned_demo-rul_source-risk.json", []
+    for method in ("Coral", "DDC", "Coral"):
+        study = ["--tune", "--trials", 2, "--select", "source-risk", "--algos", method]
+        assert command("sweep", *study, *SMALL, "--out", tmp_path) == 0
+        found.append(json.loads(path.read_text())["settings"])
+    assert found[0].items() < found[1].items() == found[2].items()
+    assert pd.read_csv(path.with_suffix(".csv")).algorithm.value_counts().to_dict() == {"Coral": 2, "DDC": 2}
+    assert all(f'"{name}"' in path.with_suffix(".journal").read_text() for name in ("Coral", "DDC"))

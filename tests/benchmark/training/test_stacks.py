@@ -2,20 +2,21 @@
 
 import pytest
 import torch
-from support import ONE_BACKBONE, build, double_examples, results, weights
+from support import ONE_BACKBONE, N, build, double_examples, results, weights
 
 import seabench
 from seabench.backbones import BACKBONES
 from seabench.backbones.runtime import compiling
 from seabench.execution import scheduling
-from seabench.training.machine import tuned
+from seabench.training.machine import repeatable
+from seabench.training.settings import TrainingSettings
 from seabench.training.trainer import Trainer
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 every_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 pytestmark = pytest.mark.filterwarnings("ignore:There is a performance drop")
 SEEDS, STEPS = (0, 1, 0), 16
-TRAINING = {"learning_rate": 1e-2, "jitter": 0.3}
+TRAINING = TrainingSettings(batch_size=N, learning_rate=1e-2, jitter=0.3)
 
 
 @pytest.fixture
@@ -38,14 +39,14 @@ def members(name, task, backbone="gnn-lstm", dropout=0.2):
 
 def one_by_one(methods, device):
     return [
-        Trainer([method.to(device)], [double_examples(method, index)], [seed], device=device, **TRAINING).train()[0]
+        Trainer([method.to(device)], [double_examples(method, index)], [seed], TRAINING, device).train()[0]
         for index, (method, seed) in enumerate(zip(methods, SEEDS))
     ]
 
 
 def stacked(methods, device, compiled=False):
     data = [double_examples(method.to(device), index) for index, method in enumerate(methods)]
-    return Trainer(methods, data, SEEDS, device=device, **TRAINING).train(compiled, replay=device != "cpu")
+    return Trainer(methods, data, SEEDS, TRAINING, device).train(compiled, replay=device != "cpu")
 
 
 def assert_same(methods, others):
@@ -60,7 +61,7 @@ def assert_same(methods, others):
 )
 def test_a_stack_equals_its_runs_one_by_one(name, task, backbone, device, replays):
     alone, together, initial = (members(name, task, backbone) for _ in range(3))
-    with tuned(device):
+    with repeatable(device):
         expected, found = one_by_one(alone, device), stacked(together, device)
     assert not any(log.error for log in found)
     assert not any(weights(one).cpu().equal(weights(other)) for one, other in zip(alone, initial))
@@ -75,7 +76,7 @@ def test_a_stack_equals_its_runs_one_by_one(name, task, backbone, device, replay
 @pytest.mark.skipif(not scheduling.has_compiler(), reason="needs a C++ compiler")
 def test_a_compiled_stack_equals_its_runs_one_by_one(device):
     alone, together = (members("SEA++", "regression") for _ in range(2))
-    with tuned(device):
+    with repeatable(device):
         one_by_one(alone, device)
         stacked(together, device, compiled=True)
     assert compiling.compiler_works()
@@ -96,7 +97,7 @@ def test_a_step_that_waits_for_the_gpu_is_not_replayed(replays):
     method, seen = build("Coral").double().cuda(), []
     losses = method.losses
     method.losses = lambda batch: seen.append(batch.step.item()) or losses(batch)
-    Trainer([method], [double_examples(method, 0)], [0], learning_rate=1e-2, device="cuda").train(replay=True)
+    Trainer([method], [double_examples(method, 0)], [0], TRAINING, "cuda").train(replay=True)
     assert (set(seen), replays) == (set(range(8)), [])
 
 

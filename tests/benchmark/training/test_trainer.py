@@ -5,9 +5,11 @@ from support import batch_for, build, command, gradient, plan
 
 import seabench
 from seabench.backbones.runtime import compiling
-from seabench.execution import jobs, scheduling
+from seabench.execution import scheduling
+from seabench.training import fitting
 from seabench.training.batches import Batches, Examples, Unlabelled
-from seabench.training.machine import tuned
+from seabench.training.machine import repeatable
+from seabench.training.settings import TrainingSettings
 
 
 def test_batches_go_through_each_epoch_and_do_not_depend_on_the_method():
@@ -15,11 +17,13 @@ def test_batches_go_through_each_epoch_and_do_not_depend_on_the_method():
         Unlabelled(np.arange(a, a + 40, dtype="float32").reshape(20, 2), np.arange(15), 3) for a in (0, 100)
     )
     labels = torch.arange(15)
-    adapting = Batches([Examples(source, labels, target)], [7], 4, "cpu")
+    adapting = Batches([Examples(source, labels, target)], [7], TrainingSettings(batch_size=4), "cpu")
     drawn = [*adapting.take(3), *adapting.take(12)]
     seen = torch.cat([own[0] for _, own in drawn])
     assert seen.view(4, 15).sort().values.equal(labels.expand(4, 15))
-    for (windows, own), (alone, _) in zip(drawn, Batches([Examples(source, labels, None)], [7], 4, "cpu").take(15)):
+    for (windows, own), (alone, _) in zip(
+        drawn, Batches([Examples(source, labels, None)], [7], TrainingSettings(batch_size=4), "cpu").take(15)
+    ):
         assert windows[0, :4].equal(2 * own[0, :, None, None] + torch.tensor([[0.0, 2, 4], [1, 3, 5]]))
         assert windows[0, :4].equal(alone[0])
         assert windows[0, 4:].min() >= 100
@@ -33,7 +37,7 @@ def test_jitter_shifts_whole_sensors_by_their_spread_alike_for_all_methods():
     )
 
     def drawn(other, jitter, *parts):
-        batches = Batches([Examples(source, torch.arange(800), other)], [7], 50, "cpu", jitter)
+        batches = Batches([Examples(source, torch.arange(800), other)], [7], TrainingSettings(jitter=jitter), "cpu")
         return torch.cat([windows for steps in parts for windows, _ in batches.take(steps)])
 
     shifts = drawn(target, 0.5, 40) - drawn(target, 0, 40)
@@ -47,7 +51,7 @@ def test_the_tuned_compiled_step_equals_plain_float64_and_compiles_once():
     exact = build("SEA++", lambda_mean=0.1).double()
     batch = batch_for(exact)
     expected = exact.losses(batch._replace(windows=batch.windows.double()))
-    with tuned(), compiling.compiling(True):
+    with repeatable(), compiling.compiling(True):
         method = build("SEA++", lambda_mean=0.1)
         found = method.losses(batch)
         with torch.compiler.set_stance("fail_on_recompile"):
@@ -76,7 +80,7 @@ def test_training_leaves_the_callers_pytorch_as_it_was():
         return torch.get_rng_state().tolist(), torch.backends.mkldnn.matmul.fp32_precision
 
     before, made = state(), plan(["all"])
-    jobs.train(made.runs()[:1], made.dataset)
+    fitting.train(made.runs()[:1], made.dataset)
     assert state() == before
 
 
@@ -95,7 +99,7 @@ def test_on_real_cmapss_at_the_papers_weights_relative_terms_act_and_printed_one
         made = plan(
             ["SEA++"], "cmapss", data_dir=real_data("cmapss"), steps=100, settings={"scaling": scaling, **weights}
         )
-        [(_, log)] = jobs.train(made.runs(), made.dataset)
+        [(_, log)] = fitting.train(made.runs(), made.dataset)
         shares[scaling] = [log.gradients[term][-1][1] / log.gradients["task"][-1][1] for term in ("sca", "sfa", "exo")]
     assert min(shares["relative"]) > 0.01
     assert max(shares["printed"][:2]) < 1e-4

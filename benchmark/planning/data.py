@@ -1,0 +1,42 @@
+"""Where a request's data comes from: a built-in data set, a user's path, or memory."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from seabench.datasets.domain import CutDataSettings, Dataset
+from seabench.datasets.public.catalogue import DATASETS
+from seabench.datasets.public.files import data_folder
+from seabench.datasets.user.columns import Columns
+from seabench.errors import UsageError
+from seabench.planning.request import Request
+
+
+class DataSource(NamedTuple):
+    settings: type[BaseModel]
+    load: Callable[[Any], Dataset]
+    """Takes an instance of `settings`."""
+    task: str | None = None
+    """If it is known before the data is read."""
+
+
+def in_memory(dataset: Dataset) -> DataSource:
+    return DataSource(CutDataSettings, lambda _: dataset, dataset.task)
+
+
+def find_data(request: Request) -> DataSource:
+    name = str(request.dataset or ("demo-rul" if request.profile == "demo" else "cmapss"))
+    if entry := DATASETS.get(name.casefold()):
+        if request.columns != Columns():
+            raise UsageError(
+                f"The column options, --window and --stride are for your own tables. See `seabench list {name}`."
+            )
+        return DataSource(entry.settings, partial(entry.load, data_folder(request.data_dir)), entry.task)
+    if not Path(name).exists():
+        raise UsageError(f"{name!r} is neither a file nor a data set. Choose from: {', '.join(DATASETS)}.")
+    from seabench.datasets.user.loading import load  # imports pandas
+
+    return DataSource(CutDataSettings, lambda settings: load(Path(name), settings.normalise, request.columns))

@@ -1,0 +1,117 @@
+"""A table's rows: one for each method and set of settings."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seabench.planning import paper
+from seabench.storage.record import Record
+from seabench.storage.revisions import shipped_code_of
+from seabench.storage.text import pairs
+
+Pair = tuple[str, str]
+"""A scenario as tables name it: its sources, joined by `+`, and its target."""
+EXTENDED, ORACLE = "†", "‡"
+_FIRST = (*paper.BOUNDS, "Boosting", *paper.BASELINES)
+_LAST = (*paper.ABLATIONS, *paper.PROPOSED, "SEA-T")
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    runs: dict[tuple[Pair, int], Record]
+    """By scenario and seed."""
+
+    @property
+    def first(self) -> Record:
+        return next(iter(self.runs.values()))
+
+    @property
+    def algorithm(self) -> str:
+        return self.first.run.algorithm
+
+    @property
+    def is_bound(self) -> bool:
+        """It trained on the target's labels, so it is not ranked."""
+        return self.first.context.bound
+
+    @property
+    def is_ablation(self) -> bool:
+        return self.algorithm in paper.ABLATIONS
+
+    @cached_property
+    def seeds(self) -> list[int]:
+        return sorted({seed for _, seed in self.runs})
+
+    def cell(self, pair: Pair) -> list[Record | None]:
+        return [self.runs.get((pair, seed)) for seed in self.seeds]
+
+    def values(self, metric: str, scenarios: Iterable[Pair]) -> np.ndarray:
+        """(scenarios, seeds), with NaN for a run that is missing or failed. So no mean can pass over one."""
+        cells = [
+            [(run.metrics | run.risks).get(metric, np.nan) if run else np.nan for run in self.cell(pair)]
+            for pair in scenarios
+        ]
+        return np.array(cells).reshape(-1, len(self.seeds))
+
+
+def scenario(record: Record) -> Pair:
+    return record.run.source, record.run.target
+
+
+def _position(name: str) -> tuple[int, int, str]:
+    """The paper's order, with other methods by name between its baselines and its own."""
+    if name in _FIRST:
+        return 0, _FIRST.index(name), name
+    return (2, _LAST.index(name), name) if name in _LAST else (1, 0, name)
+
+
+def _described(record: Record) -> dict[str, Any]:
+    return record.run.settings | {"code": record.run.code[:6] or "r0"}
+
+
+def _keys_to_show(record: Record, siblings: Sequence[Record]) -> set[str]:
+    """What a row's label must name, given one record from each row of its method."""
+    keys = set(record.context.changed)
+    if shipped_code_of(record.run) not in (None, record.run.code):
+        keys.add("code")  # a built-in method, but edited or of an older revision
+    if any(other.run.code != record.run.code for other in siblings):
+        keys.add("code")
+    # Rows with the same changes can also differ because the method's defaults were edited.
+    values = _described(record)
+    for twin in (_described(other) for other in siblings if other.context.changed == record.context.changed):
+        keys |= {key for key in values if twin.get(key) != values[key]}
+    return keys
+
+
+def _label(records: Sequence[Record], siblings: Sequence[Record]) -> str:
+    first = records[0]
+    label = first.run.algorithm
+    if first.context.extended:
+        label += EXTENDED
+    if any(record.oracle for record in records):
+        label += ORACLE
+    keys = _keys_to_show(first, siblings)
+    shown = pairs({key: value for key, value in _described(first).items() if key in keys})
+    return f"{label} [{shown}]" if shown else label
+
+
+def rows_of(records: Iterable[Record]) -> list[Row]:
+    """In the paper's order, and within a method with its defaults first."""
+    methods: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for record in sorted(records, key=lambda record: record.ok):  # of two records for one cell, a good one wins
+        variant = json.dumps([record.run.settings, record.run.code], sort_keys=True)
+        methods[record.run.algorithm][variant].append(record)
+    rows = []
+    for name in sorted(methods, key=_position):
+        variants = list(methods[name].values())
+        variants.sort(key=lambda group: (len(group[0].context.changed), str(group[0].run.settings)))
+        siblings = [group[0] for group in variants]
+        for group in variants:
+            rows.append(Row(_label(group, siblings), {(scenario(record), record.run.seed): record for record in group}))
+    return rows

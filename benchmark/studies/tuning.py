@@ -1,0 +1,97 @@
+"""Tuning, on Optuna.
+
+Its runs are ordinary stored runs, and those are the only state. To resume, a study is replayed from its start with
+the same seed: stored runs answer at once, and so it continues exactly as it would have.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import optuna
+
+from seabench.algorithms import Algorithm
+from seabench.algorithms.core.settings import search_ranges, task_defaults
+from seabench.errors import UsageError
+from seabench.execution.runner import Runner
+from seabench.planning.plan import Plan
+from seabench.planning.settings import open_settings
+from seabench.storage.record import Record
+from seabench.storage.run import Run
+from seabench.studies import journals, selection
+from seabench.studies.winners import write_winners
+
+MAX_TRIALS = 10_000
+LARGEST_ROUND = 8
+
+
+class _Trial(NamedTuple):
+    study: optuna.Study
+    trial: optuna.Trial
+    runs: list[Run]
+
+
+def _round_size(trials: int) -> int:
+    """A round's trials are drawn together, so that they can fill many cores or a stack."""
+    return min(LARGEST_ROUND, max(1, trials // 3))
+
+
+class _Search:
+    """One method's study. Its first trial is the declared defaults, and what the user has set stays fixed."""
+
+    def __init__(self, algorithm: type[Algorithm], plan: Plan, trials: int) -> None:
+        self.algorithm, self.plan = algorithm, replace(plan, algorithms=(algorithm,))
+        pinned = {key for layer in plan.chosen for key in layer.for_method(algorithm)}
+        free = set(open_settings(algorithm)) - pinned
+        declared = search_ranges(algorithm.Settings, plan.dataset.task)
+        self.ranges = {key: span for key, span in declared.items() if key in free}
+        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
+        self.study = journals.new_study(algorithm.name, "minimize", sampler)
+        defaults = task_defaults(algorithm.Settings, plan.dataset.task)
+        self.study.enqueue_trial({key: defaults[key] for key in self.ranges})
+
+    def ask(self) -> _Trial:
+        trial, settings = self.study.ask(), {}
+        for key, (low, high) in self.ranges.items():
+            if self.algorithm.Settings.model_fields[key].annotation is int:
+                value: float = trial.suggest_int(key, int(low), int(high), log=True)
+            else:
+                value = float(f"{trial.suggest_float(key, low, high, log=True):.3g}")
+            settings[f"{self.algorithm.name}.{key}"] = value
+        trial.set_user_attr("settings", settings)
+        return _Trial(self.study, trial, self.plan.with_settings(settings).runs(tuning=True))
+
+
+def _check(plan: Plan, runner: Runner, trials: int, rule: str) -> None:
+    if rule not in selection.RULES:
+        raise UsageError(f"Unknown selection rule {rule!r}. Choose from: {', '.join(selection.RULES)}.")
+    if not 1 <= trials <= MAX_TRIALS:
+        raise UsageError(f"--trials must be from 1 to {MAX_TRIALS:,}, not {trials}.")
+    if runner.how.shard:
+        raise UsageError("Tuning cannot be sharded, as each trial depends on those before it. Use --scheduler.")
+    for sources, target in plan.scenarios:
+        for name in sources if rule in selection.LABEL_FREE else (target,):
+            if not len(plan.dataset.domains[name].validation.labelled()):
+                raise UsageError(f"The rule {rule} needs labelled validation windows, and {name!r} has none.")
+
+
+def tune(plan: Plan, runner: Runner, trials: int, rule: str) -> list[Record]:
+    """Give each of the plan's methods the same number of TPE `trials`, scored on validation data by `rule`."""
+    _check(plan, runner, trials, rule)
+    searches = [_Search(algorithm, plan, trials) for algorithm in plan.algorithms if not algorithm.variant_of]
+    if not (searches := [search for search in searches if search.ranges]):
+        raise UsageError("None of these methods has a setting to tune. Ablations take SEA++'s settings.")
+
+    # A trial replaces the tuned defaults, so it must not take their mark.
+    unmarked = replace(plan, algorithms=())
+    records: dict[str, Record] = {}
+    for done in range(0, trials, _round_size(trials)):
+        count = min(_round_size(trials), trials - done)
+        runner.say(f"Up to trial {done + count} of {trials}")
+        asked = [search.ask() for search in searches for _ in range(count)]
+        records |= runner.complete(unmarked, [run for each in asked for run in each.runs], listed=())
+        if runner.how.dry_run:
+            return []
+        for study, trial, runs in asked:
+            journals.tell(study, trial, [records[run.id].risks.get(rule) for run in runs])
+    write_winners(plan, runner, rule, [search.study for search in searches])
+    return list(records.values())

@@ -1,0 +1,54 @@
+"""From runs and their data to trained models."""
+
+from collections.abc import Sequence
+
+from seabench.algorithms import ALGORITHMS
+from seabench.datasets.domain import Dataset
+from seabench.datasets.windows import Windows, pool
+from seabench.storage.revisions import uses_shipped_code
+from seabench.storage.run import Run
+from seabench.training.batches import Examples, Unlabelled
+from seabench.training.labels import Labels
+from seabench.training.machine import keeping_freed_memory, repeatable
+from seabench.training.model import Model, build_algorithm
+from seabench.training.trainer import Log, Trainer
+
+
+def labelled_domains(run: Run) -> tuple[str, ...]:
+    """The domains whose labels the run trains on."""
+    return (run.target,) if ALGORITHMS[run.algorithm].trains_on_target else run.sources
+
+
+def training_windows(run: Run, dataset: Dataset, names: tuple[str, ...]) -> Windows:
+    """What the run may train on in the domains `names`."""
+    return pool([dataset.domains[name].fit if run.holdout else dataset.domains[name].train for name in names])
+
+
+def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, Examples]:
+    """A run's initial model, and what it may train on. This is where the target's labels are left behind."""
+    scalers, dataset = dataset.scalers_for(run.scenario), dataset.for_scenario(run.scenario)
+    source = training_windows(run, dataset, labelled_domains(run)).labelled()
+    labels = Labels.of(source.labels, dataset.task, clip=dataset.remaining_life)
+    algorithm = build_algorithm(run, len(dataset.sensors), dataset.length, labels).to(device, non_blocking=True)
+    target = Unlabelled.of(training_windows(run, dataset, (run.target,))) if algorithm.uses_target else None
+    model = Model(algorithm, run, labels, dataset.sensors, dataset.classes, scalers, dataset.layout)
+    return model, Examples(Unlabelled.of(source), labels.encode(source.labels), target)
+
+
+def train(
+    runs: Sequence[Run], dataset: Dataset, device: str = "cpu", compiled: bool = False
+) -> list[tuple[Model, Log]]:
+    """Train one run, or several as a stack.
+
+    Args:
+        runs: more than one must differ only in what a stack allows.
+        dataset: the whole data set.
+        device: where to train.
+        compiled: whether to use `torch.compile`.
+    """
+    with repeatable(device), keeping_freed_memory():
+        models, examples = zip(*(untrained(run, dataset, device) for run in runs))
+        methods, seeds = [model.algorithm for model in models], [run.seed for run in runs]
+        trainer = Trainer(methods, examples, seeds, runs[0].training, device)
+        # A plug-in may keep state in Python, which a replay would freeze.
+        return list(zip(models, trainer.train(compiled, replay=device != "cpu" and uses_shipped_code(runs[0]))))
