@@ -7,6 +7,7 @@ from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.core.losses import squared_distances, unit
 from seabench.algorithms.core.networks import SpectralMixer, amplitude
 from seabench.algorithms.core.settings import BaseSettings, weight
+from seabench.backbones.runtime.flags import temporarily
 
 
 @torch.no_grad()
@@ -53,7 +54,7 @@ class Raincoat(Algorithm):
     def joint(self, windows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         real, imaginary = (part.contiguous() for part in self.mixer(windows.cos()))
         phase = torch.atan2(imaginary, real + 1e-6)  # the offset keeps the gradient finite at the origin
-        with torch.backends.cudnn.flags(enabled=False):  # in a stack, its BatchNorm refuses one channel's layout
+        with temporarily(torch.backends.cudnn, enabled=False):  # in a stack, its BatchNorm refuses one channel's layout
             frequency = self.frequency(torch.cat([amplitude(real, imaginary), phase], -1))[:, 0]
         return unit(torch.cat([frequency, super().embed(windows)], 1)), real, imaginary
 
