@@ -5,6 +5,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from seabench.datasets.user.columns import Columns
 from seabench.errors import UsageError
 from seabench.planning.request import Execution, Request
@@ -29,6 +31,8 @@ def sort_options(options: Mapping[str, Any]) -> tuple[Request, Execution]:
             raise UsageError(f"Unknown option {name!r}. Choose from: {', '.join(owners)}.")
         if value is not None and name in _LISTS:
             value = tuple(map(str, [value] if isinstance(value, str | Path) else value))
+        elif isinstance(value, np.generic):
+            value = value.item()
         if value is not None:
             given[owners[name]][name] = value
     return Request(**given[Request], columns=Columns(**given[Columns])), Execution(**given[Execution])

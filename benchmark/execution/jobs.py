@@ -97,7 +97,8 @@ def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
         stack=len(job.trainings),
     )
     detail = _with_discrepancies(replace(detail, true=scores.true, predicted=scores.predicted), model, job, dataset)
-    return Result(run, outcome, detail, model.to_bytes() if job.save_models else None, predicted)
+    saved = model.with_familiar(scaled).to_bytes() if job.save_models else None
+    return Result(run, outcome, detail, saved, predicted)
 
 
 def _results(job: Job, dataset: Dataset) -> list[Result]:

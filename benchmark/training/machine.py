@@ -106,15 +106,22 @@ def _on_gpu(device: str) -> Iterator[None]:
 
 @contextmanager
 def repeatable(device: str = "cpu") -> Iterator[None]:
-    """One thread, so that a result does not depend on the number of cores, and the fastest exact arithmetic."""
+    """PyTorch in one known state, whatever the caller's: one thread, float32, and the fastest exact arithmetic."""
     with _one_at_a_time:
         keep_compiled_code()
-        threads = torch.get_num_threads()
+        threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
+        torch.set_default_dtype(torch.float32)
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         try:
-            with _on_cpu() if device == "cpu" else _on_gpu(device), torch.random.fork_rng(devices=[]):
+            with (
+                _on_cpu() if device == "cpu" else _on_gpu(device),
+                torch.autocast(torch.device(device).type, enabled=False),
+                torch.inference_mode(False),  # which also turns gradients on
+                torch.random.fork_rng(devices=[]),
+            ):
                 yield
         finally:
             torch.set_flush_denormal(False)
             torch.set_num_threads(threads)
+            torch.set_default_dtype(dtype)

@@ -1,10 +1,12 @@
 """A trained model, with all that it takes to use it on raw data, and its safetensors file."""
 
 import json
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.torch
@@ -14,6 +16,7 @@ from torch import Tensor
 
 from seabench.algorithms import ALGORITHMS, Algorithm, Problem
 from seabench.backbones import BACKBONES
+from seabench.datasets.domain import Dataset
 from seabench.datasets.scaling import Scaler
 from seabench.datasets.windows import Windows
 from seabench.errors import UsageError
@@ -21,8 +24,13 @@ from seabench.planning.plugins import load as load_plugins
 from seabench.storage import format_1
 from seabench.storage.run import Run
 from seabench.training.batches import chunks
+from seabench.training.familiar import Familiar, UnfamiliarData
 from seabench.training.labels import Labels
 from seabench.training.machine import repeatable
+from seabench.training.model_state import checksum, predicting_state
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 2
 _RUN = TypeAdapter(Run)
@@ -48,10 +56,17 @@ class Model:
     scalers: dict[str, Scaler]
     """The target's, then the sources'."""
     layout: dict[str, Any]
+    familiar: Familiar | None = None
+    """Files of format 1 lack it."""
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The names of the classes that it can predict, in the order of `predict_proba`. Empty on regression."""
+        return np.array([self.class_names[int(index)] for index in self.labels.classes or ()])
 
     def apply(self, function: Callable[[Tensor], Tensor], windows: Windows) -> np.ndarray:
         """`function`'s results on windows that are already scaled."""
-        device = next(self.algorithm.eval().parameters()).device
+        device = next(chain(self.algorithm.eval().parameters(), self.algorithm.buffers())).device
         with repeatable(str(device)), torch.no_grad():
             return torch.cat([function(chunk) for chunk in chunks(windows, device)]).cpu().numpy()
 
@@ -61,20 +76,52 @@ class Model:
     def predict(self, data: Any, **layout: Any) -> Any:
         """Predict from raw values, in the labels' own units or class names.
 
-        An array of (windows, sensors, length) gives an array. A DataFrame or a file's path gives a DataFrame that
-        also says where each window ends; `stride`, `decimal` and `date_format` may be given for those.
+        Args:
+            data: an array of (windows, sensors, length), which gives an array. Or a DataFrame or a file's path,
+                which gives a DataFrame that also says where each window ends.
+            layout: for a table, `stride`, `decimal` and `date_format`, where they differ from the training's.
         """
+        outputs, positions = self._outputs(data, layout)
+        predictions = self.in_users_terms(self.labels.decode(outputs))
+        return predictions if isinstance(data, np.ndarray) else _with_columns(positions, {"prediction": predictions})
+
+    def predict_proba(self, data: Any, **layout: Any) -> Any:
+        """As `predict`, but with one column of probabilities for each of `classes`."""
+        if not self.labels.classes:
+            raise UsageError("This model predicts values, not classes, so it has no probabilities.")
+        outputs, positions = self._outputs(data, layout)
+        probabilities = torch.from_numpy(outputs).double().softmax(1).numpy()
+        if isinstance(data, np.ndarray):
+            return probabilities
+        return _with_columns(positions, dict(zip(self.classes.tolist(), probabilities.T)))
+
+    def _outputs(self, data: Any, layout: dict[str, Any]) -> tuple[np.ndarray, "pd.DataFrame"]:
         from seabench.datasets.user.inputs import read_input
 
         length = self.algorithm.problem.length
         windows, positions = read_input(data, self.sensors, length, self.scalers, self.layout | layout)
-        predictions = self.in_users_terms(self.labels.decode(self.apply(self.algorithm, windows)))
-        if isinstance(data, np.ndarray):
-            return predictions
-        positions.insert(positions.shape[1], "prediction", predictions, allow_duplicates=True)
-        return positions
+        self.warn_if_unfamiliar(windows)
+        outputs = self.apply(self.algorithm, windows)
+        if not np.isfinite(outputs).all():
+            raise UsageError("The model's outputs on this data are not finite, so there are no predictions.")
+        return outputs, positions
+
+    def with_familiar(self, dataset: Dataset) -> "Model":
+        """The model, ready to be saved. `dataset` is the one that it trained on, as `for_scenario` gives it."""
+        return replace(self, familiar=Familiar.of([dataset.domains[name].train for name in self.scalers]))
+
+    def warn_if_unfamiliar(self, windows: Windows) -> None:
+        """Name the sensors in which the scaled `windows` lie far from the training data."""
+        if self.familiar and len(far := np.flatnonzero(self.familiar.far_sensors(windows))):
+            names = ", ".join(self.sensors[index] for index in far[:20])
+            message = f"These sensors lie far from all that the model saw: {names}. Check their units."
+            warnings.warn(f"{message} If the data is right, do not trust these predictions.", UnfamiliarData, 4)
 
     def to_bytes(self) -> bytes:
+        """The model as a safetensors file, which `load_model` opens."""
+        tensors = {
+            name: value.detach().cpu().contiguous().clone() for name, value in predicting_state(self.algorithm).items()
+        }
         description = {
             "format": FORMAT,
             "run": _RUN.dump_python(self.run),
@@ -84,13 +131,32 @@ class Model:
             "class_names": self.class_names,
             "scalers": {name: asdict(scaler) for name, scaler in self.scalers.items()},
             "layout": self.layout,
+            "familiar": asdict(self.familiar) if self.familiar else None,
+            "checksum": checksum(tensors),
         }
-        tensors = {name: value.cpu().contiguous().clone() for name, value in self.algorithm.state_dict().items()}
         return safetensors.torch.save(tensors, {"seabench": json.dumps(description)})
 
 
+def _with_columns(table: "pd.DataFrame", columns: dict[str, np.ndarray]) -> "pd.DataFrame":
+    for name, values in columns.items():
+        table.insert(table.shape[1], name, values, allow_duplicates=True)
+    return table
+
+
+def _load_state(algorithm: Algorithm, tensors: dict[str, Tensor], stored_checksum: str | None) -> None:
+    needed = {name: tensors[name] for name in predicting_state(algorithm)}
+    if stored_checksum not in (None, checksum(tensors)) or any(tensor.isnan().any() for tensor in needed.values()):
+        raise ValueError("its weights are damaged")
+    algorithm.load_state_dict(needed, strict=False)
+
+
 def load_model(path: str | Path, plugins: Sequence[str | Path] = ()) -> Model:
-    """Open a file that `--save-models` wrote. The file holds no code, so a plug-in's model needs its `plugins`."""
+    """Open a saved model.
+
+    Args:
+        path: its .safetensors file.
+        plugins: the files that define its method or backbone, if those are not built in. A model holds no code.
+    """
     load_plugins(plugins)
     try:
         with safetensors.safe_open(path, "pt") as file:
@@ -106,10 +172,11 @@ def load_model(path: str | Path, plugins: Sequence[str | Path] = ()) -> Model:
             )
         with repeatable():
             algorithm = build_algorithm(run, len(stored["sensors"]), stored["length"], labels)
-        algorithm.load_state_dict(tensors)
+            _load_state(algorithm, tensors, stored.get("checksum"))
         names = tuple(stored["sensors"]), tuple(stored["class_names"])
         scalers = {name: Scaler(**scaler) for name, scaler in stored["scalers"].items()}
-        return Model(algorithm.eval(), run, labels, *names, scalers, stored["layout"])
+        familiar = Familiar(**stored["familiar"]) if stored.get("familiar") else None
+        return Model(algorithm.eval(), run, labels, *names, scalers, stored["layout"], familiar)
     except UsageError:
         raise
     except (OSError, safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:

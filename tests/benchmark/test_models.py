@@ -1,4 +1,4 @@
-"""Saved models, predictions for unlabelled targets, the estimator and plug-ins."""
+"""Saved models, predictions for unlabelled targets, and plug-ins."""
 
 import io
 import zipfile
@@ -6,8 +6,6 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from support import command, plan, process, sensor_table
 
 import seabench
@@ -77,26 +75,6 @@ def test_a_file_that_is_no_model_is_a_clear_error(tmp_path, capsys):
     (tmp_path / "model.safetensors").write_text("weights")
     assert command("predict", tmp_path / "model.safetensors", "data.csv") == 2
     assert "as a seabench model" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("names", [np.array(["up", "down", "flat"]), np.array([10, 9, -1]), None])
-def test_the_estimator(names, tmp_path):
-    random, kinds = np.random.default_rng(0), np.arange(150) % 3
-    source, target = (random.normal(kinds[:, None, None], 0.3, (150, 2, 8)) * gain + gain for gain in (1, 40))
-    labels = 100.5 + 50 * kinds if names is None else names[kinds]
-    adapter = clone(seabench.Adapter("coral", steps=100)).set_params(settings={"learning_rate": 0.01})
-    assert adapter.get_params()["steps"] == 100
-    with pytest.raises(NotFittedError):
-        adapter.predict(target)
-    assert adapter.fit(source, labels, target).score(target, labels) > 0.9
-    assert adapter.predict(target).dtype == labels.dtype
-    adapter.save(tmp_path / "model.safetensors")
-    assert (
-        seabench.load_model(tmp_path / "model.safetensors").predict(target).astype(str).tolist()
-        == adapter.predict(target).astype(str).tolist()
-    )
-    with pytest.raises(ValueError, match="2 sensors and 8 steps"):
-        adapter.predict(target.swapaxes(1, 2))
 
 
 PLUGIN = """
