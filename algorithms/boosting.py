@@ -2,9 +2,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seabench.algorithms.core.base import Algorithm, Stage, TrainingData, register
+from seabench.algorithms.core.forest import Forest, Tree
 from seabench.algorithms.core.settings import BaseSettings, setting
 
 
@@ -19,49 +20,27 @@ def window_features(windows: Tensor) -> Tensor:
     return torch.cat([fit, others], -1).flatten(1).to(windows.dtype)
 
 
-class Forest(nn.Module):
-    """scikit-learn's fitted trees as plain tensors, so that they are saved and loaded without pickle."""
+class BoostedTrees(Forest):
+    """One tree for each round and output. Their values add up."""
 
-    feature: Tensor
-    left: Tensor
-    right: Tensor
-    threshold: Tensor
-    value: Tensor
     baseline: Tensor
 
-    def __init__(self, rounds: int, outputs: int, leaves: int) -> None:
-        super().__init__()
-        shape = (rounds, outputs, 2 * leaves - 1)
-        for name in ("feature", "left", "right"):
-            self.register_buffer(name, torch.zeros(shape, dtype=torch.long))
-        for name, size in (("threshold", shape), ("value", shape), ("baseline", (outputs,))):
-            self.register_buffer(name, torch.zeros(size, dtype=torch.float64))
+    def __init__(self) -> None:
+        super().__init__("baseline")
 
-    def adopt(self, fitted: Any) -> None:
+    def adopt(self, fitted: Any, outputs: int) -> None:
         # With two classes scikit-learn fits one logit; it becomes the second output, and the first stays 0.
-        first = len(self.baseline) - fitted.n_trees_per_iteration_
-        self.baseline[first:] = torch.tensor(fitted._baseline_prediction.ravel())
-        for index, trees in enumerate(fitted._predictors):
-            for output, tree in enumerate(trees, first):
-                nodes, itself = tree.nodes, np.arange(len(tree.nodes))
-                for tensor, values in (
-                    (self.feature, nodes["feature_idx"]),
-                    (self.left, np.where(nodes["is_leaf"], itself, nodes["left"])),
-                    (self.right, np.where(nodes["is_leaf"], itself, nodes["right"])),
-                    (self.threshold, nodes["num_threshold"]),
-                    (self.value, nodes["value"]),
-                ):
-                    tensor[index, output, : len(nodes)] = torch.from_numpy(values.copy())
+        missing = outputs - fitted.n_trees_per_iteration_
+        stump = Tree(*np.zeros((4, 1)), is_leaf=np.ones(1, bool), value=np.zeros(1))
+        fields = ("feature_idx", "num_threshold", "left", "right", "is_leaf", "value")
+        trees = []
+        for predictors in fitted._predictors:
+            trees += [stump] * missing + [Tree(*(tree.nodes[name] for name in fields)) for tree in predictors]
+        self.plant(trees, (len(fitted._predictors), outputs))
+        self.baseline = torch.from_numpy(np.pad(fitted._baseline_prediction.ravel(), (missing, 0)))
 
     def forward(self, features: Tensor) -> Tensor:
-        nodes = self.left.new_zeros(*self.left.shape[:2], len(features))
-        rows = torch.arange(len(features), device=features.device)
-        for _ in range(self.left.shape[2]):
-            below = features[rows, self.feature.gather(2, nodes)] <= self.threshold.gather(2, nodes)
-            previous, nodes = nodes, torch.where(below, self.left.gather(2, nodes), self.right.gather(2, nodes))
-            if torch.equal(previous, nodes):  # leaves point to themselves
-                break
-        return (self.value.gather(2, nodes).sum(0).T + self.baseline).to(features.dtype)
+        return (self.leaf_values(features).sum(1) + self.baseline).to(features.dtype)
 
 
 @register
@@ -71,6 +50,7 @@ class Boosting(Algorithm):
     name = "Boosting"
     paper = "scikit-learn's HistGradientBoosting"
     uses_target = False
+    has_network = False
     passes = 0.3
     cpu_only = True
 
@@ -80,7 +60,7 @@ class Boosting(Algorithm):
         shrinkage: float = setting(0.1, "the trees' learning rate", search=(0.02, 0.3), gt=0)
 
     def build(self) -> None:
-        self.head = Forest(self.settings.rounds, self.outputs, self.settings.leaves)
+        self.head: BoostedTrees = BoostedTrees()
 
     def embed(self, windows: Tensor) -> Tensor:
         return window_features(windows)
@@ -108,5 +88,4 @@ class Boosting(Algorithm):
         estimator = self.estimator()
         with threadpool_limits(1):
             estimator.fit(features.cpu().numpy(), data.labels.cpu().numpy())
-        assert isinstance(self.head, Forest)
-        self.head.adopt(estimator)
+        self.head.adopt(estimator, self.outputs)

@@ -50,6 +50,8 @@ class TrainingData(NamedTuple):
     source: Callable[[], Iterator[Tensor]]
     labels: Tensor
     target: Callable[[], Iterator[Tensor]]
+    domains: Tensor | None = None
+    """Where sources are pooled, the number of the one that each source window is from."""
 
 
 class Part(NamedTuple):
@@ -105,6 +107,8 @@ class Algorithm(nn.Module):
     """Whether the form used on regression is seabench's own. Tables then mark it."""
     passes: ClassVar[float] = 1.0
     """A step's cost, in forward and backward passes over both batches. Used for estimates only."""
+    has_network: ClassVar[bool] = True
+    """False for a method that uses no backbone and makes no steps, so that no training setting matters to it."""
     cpu_only: ClassVar[bool] = False
     as_buffers: ClassVar[tuple[str, ...]] = ()
     """Settings that the method reads as `self.NAME`, a tensor. Runs that differ in them can share a stack."""

@@ -21,6 +21,8 @@ class Unlabelled(NamedTuple):
     signal: np.ndarray
     starts: np.ndarray
     length: int
+    domains: Tensor | None = None
+    """Of a source: the number of the domain that each window is from."""
 
     @classmethod
     def of(cls, windows: Windows) -> "Unlabelled":

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from seabench.algorithms import ALGORITHMS
 from seabench.datasets.domain import Dataset
 from seabench.datasets.windows import Windows, pool
@@ -32,7 +34,9 @@ def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, E
     algorithm = build_algorithm(run, len(dataset.sensors), dataset.length, labels).to(device, non_blocking=True)
     target = Unlabelled.of(training_windows(run, dataset, (run.target,))) if algorithm.uses_target else None
     model = Model(algorithm, run, labels, dataset.sensors, dataset.classes, scalers, dataset.layout)
-    return model, Examples(Unlabelled.of(source), labels.encode(source.labels), target)
+    sizes = [len(training_windows(run, dataset, (name,)).labelled()) for name in labelled_domains(run)]
+    domains = torch.arange(len(sizes)).repeat_interleave(torch.tensor(sizes))
+    return model, Examples(Unlabelled.of(source)._replace(domains=domains), labels.encode(source.labels), target)
 
 
 def train(

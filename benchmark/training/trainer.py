@@ -131,9 +131,8 @@ class Trainer:
         started = time.perf_counter()
         for member, (source, labels, target), log, seed in zip(self.members, self.examples, self.logs, self.seeds):
             windows = partial(chunks, target, self.device) if target else lambda: iter(())
-            data = TrainingData(
-                partial(chunks, source, self.device), labels.to(self.device, non_blocking=True), windows
-            )
+            labels = labels.to(self.device, non_blocking=True)
+            data = TrainingData(partial(chunks, source, self.device), labels, windows, source.domains)
             if not log.error:
                 torch.default_generator.manual_seed(seed)
                 with torch.no_grad():

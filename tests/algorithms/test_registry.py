@@ -29,6 +29,7 @@ from seabench.training.trainer import Step
 
 DATASET = {"classification": "demo-har", "regression": "demo-rul"}
 every_case = pytest.mark.parametrize(("name", "task", "backbone"), CASES)
+ADAPT_NOTHING = {"Source", "Boosting", "Kernel", "Trees"}
 TRAIN_A_DISCRIMINATOR = {(name, "domain") for name in ("CtsADA", "SLARDA", "DIRT-T", "ACON")}
 
 
@@ -44,8 +45,8 @@ def all_terms(method, batch):
 
 @every_case
 def test_each_term_reaches_the_encoder(name, task, backbone):
-    if name == "Boosting":
-        pytest.skip("Boosting has no encoder")
+    if not ALGORITHMS[name].has_network:
+        pytest.skip("it has no encoder")
     method = build(name, task, backbone, confidence=0)
     fit(method)
     if task == "regression" and name in ("BNM", "MCD"):
@@ -88,11 +89,11 @@ def test_only_the_targets_training_windows_matter(name, task, backbone):
 
     signal = target.train.signal.copy()
     signal[target.test.covered()] = np.nan
-    hidden = replace(target.train, signal=signal, labels=target.train.labels[::-1] + 1)
+    hidden = replace(target.train, signal=signal, labels=np.roll(target.train.labels[::-1], 1))
     assert weights(trained(altered(made, train=hidden)).algorithm).equal(before) == (name != "Target")
 
     other = replace(target.train, signal=np.abs(target.train.signal))
-    assert weights(trained(altered(made, train=other)).algorithm).equal(before) == (name in ("Source", "Boosting"))
+    assert weights(trained(altered(made, train=other)).algorithm).equal(before) == (name in ADAPT_NOTHING)
 
 
 @pytest.mark.parametrize("task", DATASET)

@@ -1,0 +1,92 @@
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from seabench.algorithms.core.base import Algorithm, Stage, TrainingData, register
+from seabench.algorithms.core.committee.adapted import Adapted, Findings, Parts, Target
+from seabench.algorithms.core.committee.classifier import Classifier
+from seabench.algorithms.core.committee.regressor import Regressor
+from seabench.algorithms.core.committee.rehearsal import rehearse
+from seabench.algorithms.core.shallow import Labelled, bands_of, gathered, sample_of, sample_size
+from seabench.algorithms.kernel import Kernel
+from seabench.algorithms.trees import Trees
+
+MEMBERS = {"kernel": (Kernel, 0.4), "trees": (Trees, 0.6)}
+"""By their setting: the method, and its weight before the source has been tried."""
+LANDMARKS = 2000
+
+
+@register
+class Auto(Algorithm):
+    """Kernel and Trees in several scalings, fitted to the target's structure. It is what `seabench adapt` trains."""
+
+    name = "Auto"
+    paper = "seabench's own"
+    has_network = False
+    passes = 0.5
+    cpu_only = True
+    Settings = Parts
+
+    def build(self) -> None:
+        self.head: Adapted = self._unfitted()
+        self.landmark_windows = torch.empty(0, dtype=torch.long)
+
+    def _unfitted(self) -> Adapted:
+        chosen = {name: member for name, member in MEMBERS.items() if getattr(self.settings, name)}
+        kind = Classifier if self.problem.classes else Regressor
+        model = kind(
+            self.problem.sensors, self.problem.length, {n: method.learner for n, (method, _) in chosen.items()}
+        )
+        weights = torch.tensor([weight for _, weight in chosen.values()], dtype=torch.float64)
+        model.committee.weights = weights / weights.sum()
+        return model
+
+    def stages(self) -> list[Stage]:
+        return []
+
+    def embed(self, windows: Tensor) -> Tensor:
+        return self.head.committee.features(windows).to(windows.dtype)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.head(windows).to(windows.dtype)
+
+    def finish(self, data: TrainingData) -> None:
+        domains = torch.zeros(len(data.labels), dtype=torch.long) if data.domains is None else data.domains
+        chosen = sample_of(bands_of(data.labels), sample_size(self.problem.sensors, self.problem.length))
+        sample = Labelled(gathered(data.source(), chosen), data.labels[chosen])
+        held_out, rehearsed_on = rehearse(self._fitted_on, sample, domains[chosen], self.settings)
+
+        model = self._unfitted()
+        model.committee.fit(sample, data.source(), data.labels, self.outputs)
+        model.rehearsed_on = torch.tensor(rehearsed_on)
+        model.remember(held_out)
+        if held_out is not None:
+            losses = [model.losses(opinion, held_out.labels).mean() for opinion in held_out.opinions.unbind(1)]
+            weights = model.committee.weights / torch.stack(losses)
+            model.committee.weights = weights / weights.sum()
+        self.head = model
+        self.adapt(data.target)
+
+    def _fitted_on(self, sample: Labelled) -> Adapted:
+        model = self._unfitted()
+        model.committee.fit(sample, [sample.windows], sample.labels, self.outputs)
+        model.rehearsed_on = torch.tensor(0)
+        model.remember(None)
+        return model
+
+    def adapt(
+        self, target: Callable[[], Iterator[Tensor]], labels: Tensor | None = None, possible: Tensor | None = None
+    ) -> Findings:
+        """Fit the trained model to a target, in place of the last one. The source's data is not needed."""
+        if labels is None:
+            labels = torch.full((sum(map(len, target())),), torch.nan)
+        with torch.random.fork_rng([]), torch.no_grad():
+            torch.default_generator.manual_seed(0)
+            most = min(LANDMARKS, sample_size(self.problem.sensors, self.problem.length))
+            priority = torch.rand(len(labels))
+            labelled = (~labels.isnan()).nonzero()[:, 0]
+            priority[labelled[priority[labelled].argsort()[: most // 2]]] += 1
+            self.landmark_windows = priority.topk(min(most, len(labels))).indices.sort().values
+            chosen = self.landmark_windows
+            return self.head.adapt(Target(gathered(target(), chosen), labels[chosen].double(), possible), self.settings)
