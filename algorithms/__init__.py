@@ -16,6 +16,7 @@ from seabench.algorithms.core.base import (
     Update,
     register,
 )
+from seabench.algorithms.core.networks import Follower
 from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Algorithm",
     "BaseSettings",
     "Batch",
+    "Follower",
     "Part",
     "Probe",
     "Problem",

@@ -26,7 +26,9 @@ class AdvSkm(Algorithm):
     reversal: Tensor
 
     class Settings(BaseSettings):
-        reversal: float = weight(0.01, "scales the encoder's gradient, not the kernel's", regression=0.0003)
+        reversal: float = weight(
+            0.02, "scales the encoder's gradient, not the kernel's", regression=0.003, search=(0.002, 1)
+        )
 
     def build(self) -> None:
         self.kernel = nn.Sequential(SpectralLayer(self.width, 256), SpectralLayer(256, 128))

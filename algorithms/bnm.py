@@ -32,7 +32,7 @@ class Bnm(Algorithm):
     extended_to_regression = True
 
     class Settings(BaseSettings):
-        lambda_nuclear: float = weight(1.0, regression=0.01)
+        lambda_nuclear: float = weight(1.0, regression=0.001)
 
     def losses(self, batch: Batch) -> Terms:
         source, target = self(batch.windows).chunk(2)

@@ -3,8 +3,8 @@ from torch import Tensor
 from seabench.algorithms.core.base import Batch, register
 from seabench.algorithms.core.losses import entropies, outer
 from seabench.algorithms.core.networks import domain_losses, mlp
-from seabench.algorithms.core.settings import setting
-from seabench.algorithms.dann import Dann
+from seabench.algorithms.core.settings import setting, weight
+from seabench.algorithms.dann import REVERSAL, Dann
 
 
 @register
@@ -16,6 +16,7 @@ class Cdan(Dann):
     tasks = ("classification",)
 
     class Settings(Dann.Settings):
+        reversal: float = weight(1.0, REVERSAL)
         entropy_weights: bool = setting(False, "CDAN+E: confident windows count more")
 
     def build(self) -> None:

@@ -50,10 +50,13 @@ class Cluda(Dann):
 
     class Settings(Dann.Settings):
         lambda_contrast: float = weight(0.05, regression=0.0005)
-        lambda_neighbour: float = weight(0.1, regression=0.001)
+        lambda_neighbour: float = weight(0.02, regression=0.001)
+        head_width: int = setting(0, "of a hidden layer in the head; 0 for none", regression=128, ge=0, le=4096)
         queue: int = setting(8192, "keys kept per domain", ge=1, le=1 << 20)
 
     def build(self) -> None:
+        if self.settings.head_width:
+            self.head = mlp(self.width, self.settings.head_width, self.outputs)
         self.discriminator = mlp(self.width, 128, 1)
         self.projector = mlp(self.width, 128, self.width)
         self.key_encoder = Follower(self.encoder)
@@ -78,8 +81,10 @@ class Cluda(Dann):
         keys = unit(self.key_encoder(augment(batch.windows)).pooled).unflatten(0, (2, -1))
         self.newest.copy_(keys)
         source, target = queries.chunk(2)
+        # Zeroing a sensor or a span keeps a window's class, but hides the levels that a regression reads.
+        supervised = source if self.problem.classes else self.embed(batch.source)
         return {
-            "task": self.source_loss(queries, batch),
+            "task": self.source_loss(supervised, batch),
             "contrast": momentum_contrast(unit(self.projector(queries)).view_as(keys), keys, self.queues),
             "neighbour": neighbour_contrast(source, target, keys[1]),
             "domain": self.domain_loss(queries, batch),

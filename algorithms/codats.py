@@ -2,7 +2,8 @@ from torch import Tensor, nn
 
 from seabench.algorithms.core.base import Batch, Part, Stage, Update, register
 from seabench.algorithms.core.networks import domain_losses
-from seabench.algorithms.dann import Dann
+from seabench.algorithms.core.settings import weight
+from seabench.algorithms.dann import REVERSAL, Dann
 from seabench.backbones.noise import Dropout
 
 
@@ -13,6 +14,10 @@ class Codats(Dann):
     name = "CoDATS"
     paper = "Wilson et al., KDD 2020"
     passes = 1.4
+    batch_norm_by_domain = False
+
+    class Settings(Dann.Settings):
+        reversal: float = weight(0.4, REVERSAL, regression=0.01)
 
     def build(self) -> None:
         def block(inputs: int) -> list[nn.Module]:

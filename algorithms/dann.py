@@ -6,6 +6,8 @@ from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.core.networks import domain_losses, mlp, ramp, reverse
 from seabench.algorithms.core.settings import BaseSettings, weight
 
+REVERSAL = "scales the reversed gradient, not the discriminator's"
+
 
 @register
 class Dann(Algorithm):
@@ -17,7 +19,7 @@ class Dann(Algorithm):
     reversal: Tensor
 
     class Settings(BaseSettings):
-        reversal: float = weight(1.0, "scales the reversed gradient, not the discriminator's", regression=0.01)
+        reversal: float = weight(0.3, REVERSAL, regression=0.003)
 
     def build(self) -> None:
         self.discriminator: nn.Module = mlp(self.width, 64, 64, 1)

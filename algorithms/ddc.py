@@ -13,7 +13,7 @@ class Ddc(Algorithm):
     paper = "Tzeng et al., arXiv 1412.3474"
 
     class Settings(BaseSettings):
-        lambda_mmd: float = weight(0.25, regression=0.025)
+        lambda_mmd: float = weight(0.25, regression=0.003)
         mmd: Literal["linear", "gaussian"] = setting("linear", "the MMD's kernel")
 
     def losses(self, batch: Batch) -> Terms:

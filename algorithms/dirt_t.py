@@ -2,7 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from seabench.algorithms.core.base import Algorithm, Batch, Part, Probe, Stage, Terms, Update, register
-from seabench.algorithms.core.losses import divergence, entropies
+from seabench.algorithms.core.losses import divergence, divergences, entropies
 from seabench.algorithms.core.networks import Follower, Predictor, confusion_terms, mlp
 from seabench.algorithms.core.settings import BaseSettings, setting, weight
 from seabench.backbones import noise
@@ -25,13 +25,14 @@ class DirtT(Algorithm):
     name = "DIRT-T"
     paper = "Shu et al., ICLR 2018"
     tasks = ("classification",)
-    passes = 3.5
+    passes = 3.8
 
     class Settings(BaseSettings):
-        lambda_confusion: float = weight(0.01)
-        lambda_source_smoothness: float = weight(1.0)
-        lambda_target: float = weight(0.01, "the target's smoothness and entropy")
-        lambda_teacher: float = weight(0.01)
+        lambda_confusion: float = weight(0.2, search=(0.01, 2))
+        lambda_source_smoothness: float = weight(0.8)
+        lambda_target: float = weight(0.8, "the target's smoothness", search=(0.01, 2))
+        lambda_entropy: float = weight(0.125, "of the target's predictions", search=(0.01, 1))
+        lambda_teacher: float = weight(0.8, search=(0.01, 2))
         radius: float = setting(0.063, "root mean square of the adversarial change", ge=0)
 
     def build(self) -> None:
@@ -82,24 +83,29 @@ class DirtT(Algorithm):
     def attack(self, windows: Tensor, batch: Batch) -> Tensor:
         return with_norm(batch.probed[0][-len(windows) :], self.settings.radius * windows[0].numel() ** 0.5)
 
-    def clean_and_attacked(self, windows: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def roughness(self, windows: Tensor, batch: Batch) -> Tensor:
+        """How far the attack moves each window's prediction. Without dropout, the passes differ by the attack alone."""
         with noise.without_dropout():
-            features = self.embed(windows)
-            return features, self.head(features), self(windows + self.attack(windows, batch))
+            with torch.no_grad():
+                clean = self(windows)
+            return divergences(clean, self(windows + self.attack(windows, batch)))
 
     def losses(self, batch: Batch) -> Terms:
-        features, clean, attacked = self.clean_and_attacked(batch.windows, batch)
-        (source, target), (attacked_source, attacked_target) = clean.chunk(2), attacked.chunk(2)
+        source_roughness, target_roughness = self.roughness(batch.windows, batch).chunk(2)
+        features = self.embed(batch.windows)
+        source, target = self.head(features).chunk(2)
         return {
             "task": self.task_loss(source, batch.labels),
             **confusion_terms(self.discriminator, features),
-            "source_smoothness": divergence(source.detach(), attacked_source),
-            "target": divergence(target.detach(), attacked_target) + entropies(target).mean(),
+            "source_smoothness": source_roughness.mean(),
+            "target": target_roughness.mean(),
+            "entropy": entropies(target).mean(),
         }
 
     def refine(self, batch: Batch) -> Terms:
-        _, target, attacked = self.clean_and_attacked(batch.target, batch)
+        target = self(batch.target)
         return {
-            "target": divergence(target.detach(), attacked) + entropies(target).mean(),
+            "target": self.roughness(batch.target, batch).mean(),
+            "entropy": entropies(target).mean(),
             "teacher": divergence(self.teacher(batch.target)[1], target),
         }

@@ -20,7 +20,7 @@ class Homm(Algorithm):
     paper = "Chen et al., AAAI 2020"
 
     class Settings(BaseSettings):
-        lambda_moments: float = weight(100.0, regression=1500.0)
+        lambda_moments: float = weight(10.0, regression=1500.0, search=(1, 10_000))
 
     def losses(self, batch: Batch) -> Terms:
         features = self.encoder(batch.windows)

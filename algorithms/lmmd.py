@@ -27,7 +27,7 @@ class Lmmd(Algorithm):
     tasks = ("classification",)
 
     class Settings(BaseSettings):
-        lambda_lmmd: float = weight(0.05)
+        lambda_lmmd: float = weight(0.2)
 
     def losses(self, batch: Batch) -> Terms:
         features = self.embed(batch.windows)

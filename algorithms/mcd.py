@@ -15,7 +15,7 @@ class Mcd(Algorithm):
     passes = 3.2
 
     class Settings(BaseSettings):
-        lambda_discrepancy: float = weight(1.0, regression=0.03)
+        lambda_discrepancy: float = weight(0.1, regression=0.03)
         repeats: int = setting(4, "encoder updates against the discrepancy, per step", ge=1, le=100)
 
     def build(self) -> None:

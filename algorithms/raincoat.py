@@ -7,6 +7,7 @@ from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
 from seabench.algorithms.core.losses import squared_distances, unit
 from seabench.algorithms.core.networks import SpectralMixer, amplitude
 from seabench.algorithms.core.settings import BaseSettings, weight
+from seabench.backbones import DomainBatchNorm
 from seabench.backbones.runtime.flags import temporarily
 
 
@@ -34,20 +35,20 @@ class Raincoat(Algorithm):
     passes = 2.2
 
     class Settings(BaseSettings):
-        lambda_transport: float = weight(1.0, regression=0.03)
-        lambda_reconstruction: float = weight(1e-4, regression=1e-6)
+        lambda_transport: float = weight(0.2, regression=0.03)
+        lambda_reconstruction: float = weight(2e-5, regression=1e-6)
 
     def build(self) -> None:
         sensors, length = self.problem.sensors, self.problem.length
         modes = max(1, length // 2)
         self.mixer = SpectralMixer(sensors, modes)
-        self.frequency = nn.Sequential(nn.Conv1d(sensors, 1, 3, padding=1, bias=False), nn.BatchNorm1d(1), nn.ReLU())
+        self.frequency = nn.Sequential(nn.Conv1d(sensors, 1, 3, padding=1, bias=False), DomainBatchNorm(1), nn.ReLU())
         self.head = nn.Linear(2 * modes + self.width, self.outputs)
-        self.spectrum_norm = nn.BatchNorm1d(sensors)
+        self.spectrum_norm = DomainBatchNorm(sensors)
         self.decoder = nn.Sequential(
             nn.Linear(self.width, sensors * length),
             nn.Unflatten(1, (sensors, length)),
-            nn.BatchNorm1d(sensors),
+            DomainBatchNorm(sensors),
             nn.ReLU(),
         )
 

@@ -39,7 +39,7 @@ class Sasa(Algorithm):
     def build(self) -> None:
         hidden = self.encoder.hidden
         self.query, self.key, self.value = (nn.Linear(hidden, hidden) for _ in range(3))
-        self.head = nn.Linear(2 * self.problem.sensors * hidden, self.outputs)
+        self.head = nn.Linear(2 * self.encoder.nodes * hidden, self.outputs)
 
     @compilable
     def attend(self, sensors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -49,9 +49,9 @@ class Sasa(Algorithm):
         summaries = self.value((within[..., None] * states).sum(2))
 
         others = states.flatten(1, 2)
-        own = torch.eye(count, device=states.device).repeat_interleave(patches, 1)
+        itself = torch.eye(count, device=states.device).repeat_interleave(patches, 1)
         # Cosines lie in [-1, 1], so 4 less keeps a sensor's own patches out of the support.
-        between = sparsemax(unit(summaries) @ unit(others).mT - 4 * own)
+        between = sparsemax(unit(summaries) @ unit(others).mT - 4 * itself)
         return torch.cat([summaries, between @ others], -1).flatten(1), within, between
 
     def embed(self, windows: Tensor) -> Tensor:

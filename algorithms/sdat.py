@@ -24,6 +24,7 @@ class Sdat(Dann):
     name = "SDAT"
     paper = "Rangwani et al., ICML 2022"
     passes = 1.6
+    batch_norm_by_domain = False
     as_buffers = ("reversal", "rho")
     rho: Tensor
 

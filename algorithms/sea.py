@@ -77,7 +77,9 @@ class Sea(SeaPlusPlus):
     fixed = frozenset({"second_order", "multi_graph"})
 
     class Settings(SeaPlusPlus.Settings):
-        lambda_sca: float = weight(0.3, "sensor correlation alignment", regression=0.1)
+        lambda_exo: float = weight(0.3, "Coral on the global features", regression=0.08)
+        lambda_sca: float = weight(0.3, "sensor correlation alignment", regression=0.02)
+        lambda_sfa: float = weight(0.4, "sensor feature alignment", regression=0.01)
         second_order: bool = False
         multi_graph: bool = False
 

@@ -10,6 +10,8 @@ from seabench.algorithms.source import Source
 from seabench.backbones import noise
 from seabench.backbones.core.recurrent import Gru
 
+PRETRAINING_RATE = 0.3
+
 
 def pseudo_label_loss(student: Tensor, teacher: Tensor, threshold: float) -> Tensor:
     confidence, labels = teacher.softmax(1).max(1)
@@ -35,15 +37,17 @@ class Slarda(Source):
     tasks = ("classification",)
     needs = frozenset({"sensors"})
     uses_target = True
-    passes = 1.5
+    passes = 0.8
 
     class Settings(BaseSettings):
         lambda_pseudo: float = weight(0.1)
-        adapt_rate: float = setting(0.05, "stage 3's share of the learning rate", search=(0.005, 0.5), gt=0)
+        adapt_rate: float = setting(
+            0.15, "the share of the learning rate at which adaptation starts", search=(0.005, 0.5), gt=0
+        )
         confidence: float = setting(0.9, "the teacher's least confidence in a label", ge=0, le=1)
 
     def build(self) -> None:
-        size = self.problem.sensors * self.encoder.hidden
+        size = self.encoder.nodes * self.encoder.hidden
         self.horizon = self.encoder.patches // 2
         self.context = Gru(size, 16)
         self.forecast = nn.Linear(16, max(self.horizon, 1) * size, bias=False)
@@ -55,16 +59,23 @@ class Slarda(Source):
         return Predictor(self.encoder, self.head)
 
     def stages(self) -> list[Stage]:
-        pretraining = Stage([Update(self.predict_ahead)], [Part([self.encoder, self.context, self.forecast])], 0.25)
-        supervised = Stage([Update(self.losses)], [Part([self.encoder, self.head])], 0.25)
-        adaptation = Stage(
+        # The authors adapt a fully trained source model, so the labels get most of the budget.
+        forecasting = Part([self.encoder, self.context, self.forecast], PRETRAINING_RATE)
+        pretraining = Stage([Update(self.predict_ahead)], [forecasting], share=0.02)
+        supervised = Stage([Update(self.losses)], [Part([self.encoder, self.head])], share=0.86)
+        adaptation = [self.adaptation_third(index) for index in range(3)]
+        return [pretraining, supervised, *adaptation] if self.horizon else [supervised, *adaptation]
+
+    def adaptation_third(self, index: int) -> Stage:
+        """The authors divide the student's rate by ten at each third of adaptation."""
+        rate, betas = self.settings.adapt_rate, (0.5, 0.99)
+        return Stage(
             [Update(self.adapt)],
-            [Part([self.encoder, self.head, self.discriminator], self.settings.adapt_rate, (0.5, 0.99))],
-            share=0.5,
-            begin=self.copy_source_model,
+            [Part([self.encoder, self.head], rate / 10**index, betas), Part([self.discriminator], rate, betas)],
+            share=0.04,
+            begin=self.copy_source_model if index == 0 else None,
             after_step=lambda batch: self.teacher.follow(self.student(), 0.004),
         )
-        return [pretraining, supervised, adaptation] if self.horizon else [supervised, adaptation]
 
     def copy_source_model(self) -> None:
         self.source_encoder.follow(self.encoder)

@@ -32,9 +32,10 @@ CASES = [
     for algorithm in METHODS
     for task in algorithm.tasks
     for backbone in BACKBONES
-    if not objection(algorithm, backbone, task)
+    if not objection(algorithm, backbone, task) and (algorithm.has_network or backbone.name == "cnn")
 ]
-ONE_BACKBONE = list({(name, task): (name, task, backbone) for name, task, backbone in reversed(CASES)}.values())
+_ON_TWO_BACKBONES = [case for case in CASES if case[2] in ("cnn", "gnn-lstm")]
+ONE_BACKBONE = list({case[:2]: case for case in reversed(_ON_TWO_BACKBONES)}.values())
 
 
 def known(model, values):

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from seabench.backbones import Backbone
+from seabench.backbones.core.batch_norm import separate_domains
 from seabench.backbones.core.settings import BaseSettings, Registry
 
 Terms = dict[str, Tensor]
@@ -97,6 +98,8 @@ class Algorithm(nn.Module):
     needs: ClassVar[frozenset[str]] = frozenset()
     """What the backbone must provide."""
     uses_target: ClassVar[bool] = True
+    batch_norm_by_domain: ClassVar[bool] = True
+    """Whether each `DomainBatchNorm` sees the domains apart. False where the authors pass them as one batch."""
     trains_on_target: ClassVar[bool] = False
     """Only for the upper bound, which is given the target's labels in place of the source's."""
     variant_of: ClassVar[str | None] = None
@@ -122,6 +125,8 @@ class Algorithm(nn.Module):
         for name in self.as_buffers:
             self.register_buffer(name, torch.tensor(float(getattr(settings, name))), persistent=False)
         self.build()
+        if self.batch_norm_by_domain or encoder.batch_norm_by_domain:
+            separate_domains(self, problem.batch_size)
 
     def build(self) -> None:
         """Create further networks and buffers. All state that changes must live in those."""

@@ -77,10 +77,14 @@ def entropies(logits: Tensor) -> Tensor:
     return -(logs.exp() * logs).sum(-1)
 
 
-def divergence(reference: Tensor, logits: Tensor) -> Tensor:
-    """The mean of KL(softmax(reference) || softmax(logits))."""
+def divergences(reference: Tensor, logits: Tensor) -> Tensor:
+    """Each row's KL(softmax(reference) || softmax(logits))."""
     logs = reference.log_softmax(-1)
-    return (logs.exp() * (logs - logits.log_softmax(-1))).sum(-1).mean()
+    return (logs.exp() * (logs - logits.log_softmax(-1))).sum(-1)
+
+
+def divergence(reference: Tensor, logits: Tensor) -> Tensor:
+    return divergences(reference, logits).mean()
 
 
 def one_hot(labels: Tensor, classes: int) -> Tensor:

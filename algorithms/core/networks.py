@@ -63,9 +63,9 @@ class Follower(nn.Module):
     def follow(self, leader: nn.Module, rate: Tensor | float = 1.0) -> None:
         """Move the weights and statistics `rate` of the way to the leader's."""
         ours, theirs = (chain(network.parameters(), network.buffers()) for network in (self.network, leader))
-        for own, other in zip(ours, theirs, strict=True):
-            if own.is_floating_point():
-                own.copy_(own.lerp(other, rate))
+        for following, leading in zip(ours, theirs, strict=True):
+            if following.is_floating_point():
+                following.copy_(following.lerp(leading, rate))
 
 
 class Predictor(nn.Module):

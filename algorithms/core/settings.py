@@ -16,7 +16,7 @@ WEIGHT_SPAN = 10
 class _Tuning:
     regression: float | None = None
     search: tuple[float, float] | None = None
-    span: float | None = None
+    is_weight: bool = False
 
 
 def _field(default: Any, tuning: _Tuning, **details: Any) -> Any:
@@ -37,12 +37,20 @@ def setting(
     return _field(default, _Tuning(regression, search), description=about, **bounds)
 
 
-def weight(default: float, about: str = "", *, regression: float | None = None) -> Any:
-    """A loss weight, tuned from a tenth to ten times its default. The trainer multiplies term `x` by `lambda_x`.
+def weight(
+    default: float, about: str = "", *, regression: float | None = None, search: tuple[float, float] | None = None
+) -> Any:
+    """A loss weight. The trainer multiplies term `x` by `lambda_x`.
 
-    A squared error on [0, 1] is about a hundredth of a cross-entropy, so most weights need a default for regression.
+    Args:
+        default: Its value on classification.
+        about: What `seabench list` says of it.
+        regression: Its value on regression. A squared error on [0, 1] is about a hundredth of a cross-entropy, so
+            most weights need one.
+        search: Where tuning draws it, if not from a tenth to ten times `default`. A value for `regression` is always
+            searched from a tenth to ten times.
     """
-    return _field(default, _Tuning(regression, span=WEIGHT_SPAN), description=about, ge=0)
+    return _field(default, _Tuning(regression, search, is_weight=True), description=about, ge=0)
 
 
 def _declared(settings: type[BaseSettings]) -> dict[str, _Tuning]:
@@ -61,8 +69,9 @@ def search_ranges(settings: type[BaseSettings], task: str) -> dict[str, tuple[fl
     defaults = task_defaults(settings, task)
     ranges = {}
     for name, how in _declared(settings).items():
-        if how.search:
+        has_regression_weight = how.is_weight and task == "regression" and how.regression is not None
+        if how.search and not has_regression_weight:
             ranges[name] = how.search
-        elif how.span and defaults[name]:
-            ranges[name] = (defaults[name] / how.span, defaults[name] * how.span)
+        elif how.is_weight and defaults[name]:
+            ranges[name] = (defaults[name] / WEIGHT_SPAN, defaults[name] * WEIGHT_SPAN)
     return ranges

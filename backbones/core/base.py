@@ -30,6 +30,8 @@ class Backbone(nn.Module):
     name: ClassVar[str]
     provides: ClassVar[frozenset[str]] = frozenset()
     """Any of `sensors`, `edges` and `batch norm`."""
+    batch_norm_by_domain: ClassVar[bool] = False
+    """Whether its `DomainBatchNorm` layers see each domain by itself under every method, not only those that ask."""
     Settings: ClassVar[type[BaseSettings]] = BaseSettings
     width: int
     patches: int
@@ -38,6 +40,8 @@ class Backbone(nn.Module):
 
     def __init__(self, sensors: int, length: int, settings: Any) -> None:
         super().__init__()
+        self.nodes = sensors
+        """The size of the sensor axis in `Features.sensors`."""
 
     def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
         raise NotImplementedError

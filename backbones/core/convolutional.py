@@ -6,6 +6,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seabench.backbones.core.base import Backbone, Features
+from seabench.backbones.core.batch_norm import DomainBatchNorm
 from seabench.backbones.core.settings import BaseSettings
 from seabench.backbones.noise import Dropout
 
@@ -15,7 +16,7 @@ def normalised(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation
     return nn.Sequential(
         nn.ZeroPad1d(((kernel - 1) * dilation, 0)),
         nn.Conv1d(inputs, outputs, kernel, stride, dilation=dilation, bias=False),
-        nn.BatchNorm1d(outputs),
+        DomainBatchNorm(outputs),
     )
 
 

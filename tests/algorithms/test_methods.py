@@ -118,20 +118,68 @@ def test_advskm_kernel_raises_the_gap_and_the_encoder_lowers_it():
         assert (-twin.losses(batch)["mmd"] - before).sign() == direction
 
 
-def test_ctsada_adapts_a_copy_and_keeps_the_head():
-    first_stage, whole = build("Source", steps=4), build("CtsADA", steps=8)
+@pytest.mark.parametrize("name", ["ADARUL", "CtsADA"])
+def test_a_trained_source_model_is_adapted_slowly_and_keeps_its_head(name):
+    first_stage, whole = build("Source", steps=16), build(name, steps=20, adapt_rate=0.05)
     fit(first_stage)
-    fit(whole)
+    log = fit(whole)
     assert weights(whole.source_encoder).equal(weights(first_stage.encoder))
     assert weights(whole.head).equal(weights(first_stage.head))
-    assert 0 < (weights(whole.encoder) - weights(first_stage.encoder)).abs().max() < 4 * 1e-4
+    assert 0 < (weights(whole.encoder) - weights(first_stage.encoder)).abs().max() < 3 * 1e-4
+    assert log.curves["domain"][0][0] < log.curves["confusion"][0][0]  # the discriminator's head start
 
     terms = whole.adapt(batch_for(whole))
     assert not gradient(terms["domain"], whole.encoder).any()
     assert not gradient(terms["confusion"], whole.discriminator).any()
-    for parameter in whole.readers.parameters():
+
+
+def test_ctsada_is_adarul_with_a_contrast_that_is_ln_n_without_information():
+    adarul, ctsada = build("ADARUL", steps=20), build("CtsADA", steps=20, lambda_nce=0)
+    fit(adarul)
+    fit(ctsada)
+    torch.testing.assert_close(weights(ctsada.encoder), weights(adarul.encoder))
+    for parameter in ctsada.readers.parameters():
         nn.init.zeros_(parameter)
-    assert whole.adapt(batch_for(whole))["nce"].item() == pytest.approx(math.log(N))
+    assert ctsada.adapt(batch_for(ctsada))["nce"].item() == pytest.approx(math.log(N))
+
+
+def test_consdann_holds_the_sources_features_near_the_pretrained_ones():
+    first_stage, method = build("Source", steps=2), build("ConsDANN", steps=8)
+    fit(first_stage)
+    fit(method)
+    assert weights(method.pretrained).equal(weights(first_stage.encoder))
+    batch = batch_for(method, progress=0.25)
+    terms = method.losses(batch)
+    torch.testing.assert_close(
+        terms["consistency"], F.l1_loss(method.embed(batch.source), first_stage.embed(batch.source))
+    )
+    assert not gradient(terms["domain"], method.encoder).any()  # the ramp starts with the second stage
+
+
+def test_slarda_gives_the_labels_most_steps_and_divides_the_students_rate():
+    stages = build("SLARDA", adapt_rate=0.2).stages()
+    assert stages[1].share > 0.75 * sum(stage.share for stage in stages)
+    assert [stage.parts[0].rate for stage in stages[2:]] == pytest.approx([0.2, 0.02, 0.002])
+    assert [stage.begin is not None for stage in stages[2:]] == [True, False, False]
+
+
+def test_on_regression_cludas_head_has_a_hidden_layer_and_learns_from_whole_windows():
+    method = build("CLUDA", "regression")
+    batch = batch_for(method)
+    assert len(method.head) == 3
+    torch.testing.assert_close(method.losses(batch)["task"], F.mse_loss(method(batch.source)[:, 0], batch.labels))
+
+
+@pytest.mark.parametrize(
+    ("name", "backbone", "apart"),
+    [("DANN", "cnn", True), ("DANN", "tcn", True), ("CoDATS", "cnn", False), ("CoDATS", "adatime-cnn", True)],
+)
+def test_batch_norm_sees_each_domain_by_itself_where_the_authors_do(name, backbone, apart):
+    method = build(name, backbone=backbone, dropout=0, first_dropout=0)
+    twin, batch = copy.deepcopy(method), batch_for(method)
+    two_passes = torch.cat([twin.embed(batch.source), twin.embed(batch.target)])
+    assert method.embed(batch.windows).allclose(two_passes, atol=1e-5) == apart
+    assert weights(method.encoder).allclose(weights(twin.encoder), atol=1e-5) == apart  # the running statistics
 
 
 def test_slarda_teacher_and_discriminator():
@@ -262,3 +310,8 @@ def test_boostings_features_recover_a_quadratic():
     assert window_features((2 + 3 * time + 2 * (3 * time**2 - 1))[None, None])[0, :3].tolist() == pytest.approx(
         [2, 3, 4], abs=1e-5
     )
+
+
+@pytest.mark.parametrize("name", ["SDAT", "DIRT-T", "SLARDA", "SASA", "SEA++"])
+def test_a_window_may_hold_one_patch(name):
+    assert not fit(build(name, patch=LENGTH)).error

@@ -21,8 +21,10 @@ from support import (
     trained,
     weights,
 )
+from torch import nn
 
 from seabench.algorithms import ALGORITHMS
+from seabench.algorithms.core.settings import search_ranges
 from seabench.backbones import BACKBONES
 from seabench.training.stack import Stack
 from seabench.training.trainer import Step
@@ -30,7 +32,7 @@ from seabench.training.trainer import Step
 DATASET = {"classification": "demo-har", "regression": "demo-rul"}
 every_case = pytest.mark.parametrize(("name", "task", "backbone"), CASES)
 ADAPT_NOTHING = {"Source", "Boosting", "Kernel", "Trees"}
-TRAIN_A_DISCRIMINATOR = {(name, "domain") for name in ("CtsADA", "SLARDA", "DIRT-T", "ACON")}
+TRAIN_A_DISCRIMINATOR = {(name, "domain") for name in ("ADARUL", "CtsADA", "SLARDA", "DIRT-T", "ACON")}
 
 
 def all_terms(method, batch):
@@ -40,7 +42,8 @@ def all_terms(method, batch):
         for update in stage.updates:
             step = Step(stack, stage, update)
             values, _ = step.terms(batch)
-            yield from ((name, value, update) for name, value in zip(step.names, values[0]))
+            moved = nn.ModuleList(update.only or [module for part in stage.parts for module in part.modules])
+            yield from ((name, value, set(moved.modules())) for name, value in zip(step.names, values[0]))
 
 
 @every_case
@@ -51,8 +54,8 @@ def test_each_term_reaches_the_encoder(name, task, backbone):
     fit(method)
     if task == "regression" and name in ("BNM", "MCD"):
         method.head.bias.data += 0.5 - method.head(method.embed(batch_for(method).target)).mean()  # inside the clamp
-    for term, value, update in all_terms(method.train(), batch_for(method)):
-        if update.only and method.encoder not in update.only:
+    for term, value, moved in all_terms(method.train(), batch_for(method)):
+        if method.encoder not in moved and (name, term) not in TRAIN_A_DISCRIMINATOR:
             continue
         pull = gradient(value, method.discriminator if (name, term) in TRAIN_A_DISCRIMINATOR else method.encoder)
         assert pull.isfinite().all(), term
@@ -129,3 +132,43 @@ def test_every_weight_belongs_to_a_term(name, task, backbone):
 )
 def test_other_spellings(spelling, name):
     assert ALGORITHMS[spelling].name == name
+
+
+AUTHORS_VALUES = {
+    "DDC.lambda_mmd": [0.25],
+    "Coral.lambda_coral": [1],
+    "DANN.reversal": [1],
+    "CoDATS.reversal": [1],
+    "CDAN.reversal": [1],
+    "SDAT.reversal": [1],
+    "SDAT.rho": [0.005, 0.05],
+    "BNM.lambda_nuclear": [1],
+    "LMMD.lambda_lmmd": [0.5],
+    "AdvSKM.reversal": [1],
+    "CtsADA.lambda_nce": [0.001, 0.2],
+    "CtsADA.adapt_rate": [0.05, 0.3],
+    "SLARDA.lambda_pseudo": [0.1],
+    "SLARDA.adapt_rate": [0.05],
+    "CLUDA.reversal": [1],
+    "CLUDA.lambda_contrast": [0.05],
+    "CLUDA.lambda_neighbour": [0.1],
+    "ConsDANN.lambda_consistency": [1],
+    "HoMM.lambda_moments": [10_000],
+    "DIRT-T.lambda_confusion": [0.01, 0.2],
+    "DIRT-T.lambda_entropy": [0.01, 0.125],
+    "DIRT-T.lambda_target": [0.01, 0.8],
+    "DIRT-T.lambda_teacher": [0.01],
+    "SASA.lambda_attention": [10],
+    "CoTMix.own_share": [0.52, 0.9],
+    "MCD.lambda_discrepancy": [1],
+    "Raincoat.lambda_transport": [1],
+    "Raincoat.lambda_reconstruction": [1e-4],
+    "ACON.lambda_confusion": [1],
+}
+
+
+@pytest.mark.parametrize(("setting", "values"), AUTHORS_VALUES.items())
+def test_tuning_can_reach_the_authors_values(setting, values):
+    name, key = setting.split(".")
+    low, high = search_ranges(ALGORITHMS[name].Settings, "classification")[key]
+    assert low <= min(values) <= max(values) <= high

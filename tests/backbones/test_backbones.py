@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 from support import known
@@ -70,3 +71,19 @@ def test_dropout_keeps_the_mean_and_is_off_when_it_should_be():
     with noise.without_dropout():
         assert dropout(ones).equal(ones)
     assert dropout.eval()(ones).equal(ones)
+
+
+@pytest.mark.parametrize(("length", "kernel", "stride"), [(128, 5, 1), (3000, 25, 6), (5120, 32, 6), (3, 5, 1)])
+def test_adatimes_cnn_has_its_published_layers(length, kernel, stride):
+    backbone = BACKBONES["adatime-cnn"]
+    encoder = backbone(2, length, backbone.Settings(kernel=kernel, kernel_stride=stride)).eval()
+    filters = [layer.weight for layer in encoder.modules() if isinstance(layer, nn.Conv1d)]
+    assert [tuple(weight.shape) for weight in filters] == [(64, 2, kernel), (128, 64, 8), (128, 128, 8)]
+
+    windows = expected = torch.randn(2, 2, length)
+    for weight, step in zip(filters, (stride, 1, 1)):
+        convolved = F.conv1d(expected, weight, stride=step, padding=weight.shape[2] // 2) / math.sqrt(1 + 1e-5)
+        expected = F.max_pool1d(convolved.relu(), 2, 2, padding=1)
+    features = encoder(windows, {"sensors"})
+    torch.testing.assert_close(features.pooled, expected.mean(2))
+    assert features.sensors.shape == (encoder.patches, 2, encoder.nodes, encoder.hidden)
