@@ -22,13 +22,13 @@ def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     what = parser.add_argument_group("what to run").add_argument
     what("--algos", **many, metavar="NAME", help=f"methods, a method's .py file, all, paper or ablations ({algos})")
-    what("--dataset", help="a name from `seabench list`, or the path of your own data (cmapss)")
+    what("--dataset", help="a name from `seabench list`, or the path of your own data (the profile's)")
     what("--data-dir", metavar="DIR", help="where public data lies or goes ($SEABENCH_DATA, else the user's cache)")
     what("--scenarios", **many, metavar="S:T", help="such as 1:2, 1+2:3 to pool sources, or development (all)")
-    what("--profile", choices=PROFILES, help="the budget of steps and seeds (paper)")
+    what("--profile", choices=PROFILES, help="the protocol: budget, seeds and defaults (paper)")
     what("--seeds", type=int, metavar="N", help="run seeds 0 to N-1 (the profile's)")
     what("--steps", type=int, metavar="N", help="training steps per run (the profile's)")
-    what("--backbone", metavar="NAME", help="the encoder that all methods share (gnn-lstm)")
+    what("--backbone", metavar="NAME", help="the encoder that all methods share (the profile's)")
     what("--set", **many, dest="settings", metavar="KEY=VALUE", help="settings; METHOD.KEY=VALUE for one method")
     what("--settings", dest="settings_file", metavar="FILE", help="a settings file, as `sweep --tune` writes it")
     _add_plugin_option(parser)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 from pydantic import BaseModel
 from tabulate import tabulate
@@ -32,10 +33,10 @@ def _settings(model: type[BaseModel]) -> str:
 def _method(name: str) -> str:
     algorithm = ALGORITHMS[name]
     defaults = {task: task_defaults(algorithm.Settings, task) for task in algorithm.tasks}
-    for dataset, entry in DATASETS.items():
-        tuned = method_settings(algorithm, entry.task, [tuned_layer(dataset)]).values
+    for profile, (dataset, entry) in product(("quick", "paper", "adatime"), DATASETS.items()):
+        tuned = method_settings(algorithm, entry.task, [tuned_layer(dataset, profile)]).values
         if entry.task in algorithm.tasks and tuned != defaults[entry.task]:
-            defaults[dataset] = tuned
+            defaults[f"{dataset}\n{profile}"] = tuned
     ranges = search_ranges(algorithm.Settings, algorithm.tasks[0])
     rows = [
         (

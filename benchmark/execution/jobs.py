@@ -14,6 +14,7 @@ from seabench.storage.record import Crashed, Detail, Diverged, Finished, Outcome
 from seabench.storage.revisions import uses_shipped_code
 from seabench.storage.run import Run
 from seabench.training import fitting
+from seabench.training.epochs import EpochScores
 from seabench.training.evaluation import NotFinite, evaluate, predictions, sensor_discrepancy
 from seabench.training.machine import device_name, repeatable
 from seabench.training.model import Model
@@ -65,9 +66,9 @@ def crashed(run: Run, error: str) -> Result:
 
 
 def _with_discrepancies(detail: Detail, model: Model, job: Job, dataset: Dataset) -> Detail:
-    """The report draws them for the first seed of methods whose backbone has sensor features."""
+    """The report draws them for the first seed of methods whose backbone has a graph of the sensors."""
     run = model.run
-    if not ("sensors" in BACKBONES[run.backbone].provides and detail.curves and run.seed == 0 and run.split == "test"):
+    if not ("edges" in BACKBONES[run.backbone].provides and detail.curves and run.seed == 0 and run.split == "test"):
         return detail
     scaled = dataset.for_scenario(run.scenario)
     detail = replace(detail, discrepancy=sensor_discrepancy(model, scaled))
@@ -77,7 +78,7 @@ def _with_discrepancies(detail: Detail, model: Model, job: Job, dataset: Dataset
     return replace(detail, initial_discrepancy=sensor_discrepancy(initial, scaled))
 
 
-def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
+def _result(model: Model, log: Log, epochs: EpochScores, job: Job, dataset: Dataset) -> Result:
     run, scaled = model.run, dataset.for_scenario(model.run.scenario)
     detail = Detail(dict(log.curves), dict(log.gradients), classes=dataset.classes, sensors=dataset.sensors)
     if log.error:
@@ -95,6 +96,7 @@ def _result(model: Model, log: Log, job: Job, dataset: Dataset) -> Result:
         device=device_name(job.device),
         compiled=job.compiled and compiler_works(),
         stack=len(job.trainings),
+        earlier_epochs=epochs.of(run),
     )
     detail = _with_discrepancies(replace(detail, true=scores.true, predicted=scores.predicted), model, job, dataset)
     saved = model.with_familiar(scaled).to_bytes() if job.save_models else None
@@ -108,11 +110,13 @@ def _results(job: Job, dataset: Dataset) -> list[Result]:
         raise RuntimeError("the worker has other code than the command: an edit since it started, or another version")
     results = []
     with repeatable(job.device):
-        trained = fitting.train([training.first for training in job.trainings], dataset, job.device, job.compiled)
+        epochs = EpochScores([training.runs for training in job.trainings], dataset)
+        firsts = [training.first for training in job.trainings]
+        trained = fitting.train(firsts, dataset, job.device, job.compiled, epochs.record)
         for training, (model, log) in zip(job.trainings, trained):
             for run in training.runs:
                 tested = replace(model, run=run, scalers=dataset.scalers_for(run.scenario))
-                results.append(_result(tested, log, job, dataset))
+                results.append(_result(tested, log, epochs, job, dataset))
     return results
 
 

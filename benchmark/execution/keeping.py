@@ -19,14 +19,15 @@ def stored_records(store: Store, plan: Plan, runs: Sequence[Run]) -> dict[str, R
     return {key: record for key in former if (record := found.get(key) or found.get(former[key]))}
 
 
-def is_final(record: Record, store: Store, model_wanted: bool) -> bool:
-    """Whether training the run again would add nothing."""
+def is_final(record: Record, run: Run, store: Store, model_wanted: bool) -> bool:
+    """Whether training `run` again would add nothing to its `record`."""
     outcome = record.outcome
     if not isinstance(outcome, Finished):
         return isinstance(outcome, Diverged)
     has_model = bool(outcome.model) and (store.folder / outcome.model).exists()
     lost_predictions = bool(outcome.predictions) and not (store.folder / outcome.predictions).exists()
-    return (has_model or not model_wanted) and not lost_predictions
+    lacks_epochs = bool(run.scored_every and outcome.metrics) and not record.by_epoch
+    return (has_model or not model_wanted) and not lost_predictions and not lacks_epochs
 
 
 def with_flags(record: Record, store: Store, listed: bool, oracle: bool) -> Record:

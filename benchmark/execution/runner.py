@@ -58,7 +58,11 @@ class Runner:
             runs = scheduling.shard(runs, plan.dataset, self.how.shard)
         listed = {run.id for run in runs} if listed is None else listed
         stored = keeping.stored_records(self.store, plan, runs)
-        final = {key for key, record in stored.items() if keeping.is_final(record, self.store, self.how.save_models)}
+        final = {
+            run.id
+            for run in runs
+            if run.id in stored and keeping.is_final(stored[run.id], run, self.store, self.how.save_models)
+        }
         jobs = scheduling.jobs([run for run in runs if again or run.id not in final], plan.dataset, self.how)
         workers = self._worker_count(jobs, plan.dataset)
         self.say(announcement(plan, len(runs), jobs, workers, self.how))

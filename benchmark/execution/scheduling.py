@@ -52,7 +52,7 @@ def trainings(runs: Iterable[Run], dataset: Dataset) -> list[Training]:
         else:
             scalers = dataset.scalers_for(run.scenario)
             seen = [(name, repr(scalers[name])) for name in labelled_domains(run)]
-            key = digest([run.identity("sources", "target", "domains"), seen])
+            key = digest([run.identity("sources", "target", "domains"), seen, run.scored_every])
         shared[key].append(run)
     return [Training(tuple(group)) for group in shared.values()]
 
@@ -83,7 +83,9 @@ def _stack_key(run: Run, dataset: Dataset) -> str:
     classes = 0
     if dataset.task == "classification":
         classes = len(set(training_windows(run, dataset, labelled_domains(run)).labelled().labels.tolist()))
-    return digest([run.identity("sources", "target", "domains", "seed", "settings"), settings, classes])
+    return digest(
+        [run.identity("sources", "target", "domains", "seed", "settings"), settings, classes, run.scored_every]
+    )
 
 
 def stack_size(run: Run, dataset: Dataset, free_bytes: int) -> int:

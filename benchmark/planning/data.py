@@ -12,6 +12,7 @@ from seabench.datasets.public.catalogue import DATASETS
 from seabench.datasets.public.files import data_folder
 from seabench.datasets.user.columns import Columns
 from seabench.errors import UsageError
+from seabench.planning.profiles import PROFILES
 from seabench.planning.request import Request
 
 
@@ -21,20 +22,24 @@ class DataSource(NamedTuple):
     """Takes an instance of `settings`."""
     task: str | None = None
     """If it is known before the data is read."""
+    name: str = ""
+    """Of a built-in data set."""
 
 
 def in_memory(dataset: Dataset) -> DataSource:
-    return DataSource(CutDataSettings, lambda _: dataset, dataset.task)
+    return DataSource(CutDataSettings, lambda _: dataset, dataset.task, dataset.name)
 
 
 def find_data(request: Request) -> DataSource:
-    name = str(request.dataset or ("demo-rul" if request.profile == "demo" else "cmapss"))
+    name = str(request.dataset or PROFILES[request.profile].dataset)
     if entry := DATASETS.get(name.casefold()):
         if request.columns != Columns():
             raise UsageError(
                 f"The column options, --window and --stride are for your own tables. See `seabench list {name}`."
             )
-        return DataSource(entry.settings, partial(entry.load, data_folder(request.data_dir)), entry.task)
+        return DataSource(
+            entry.settings, partial(entry.load, data_folder(request.data_dir)), entry.task, name.casefold()
+        )
     if not Path(name).exists():
         raise UsageError(f"{name!r} is neither a file nor a data set. Choose from: {', '.join(DATASETS)}.")
     from seabench.datasets.user.loading import load  # imports pandas

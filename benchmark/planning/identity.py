@@ -14,8 +14,8 @@ from seabench.training.trainer import Trainer
 
 def code_digests(algorithm: type[Algorithm], backbone: type[Backbone]) -> dict[str, str]:
     """Of the method, the backbone and the training loop, under their names in `revisions.json`."""
-    names = revisions.parts(algorithm.name, backbone.name, not algorithm.cpu_only)
-    roots = [[algorithm], [backbone]] if not algorithm.cpu_only else [[algorithm]]
+    names = revisions.parts(algorithm.name, backbone.name, algorithm.has_network)
+    roots = [[algorithm], [backbone]] if algorithm.has_network else [[algorithm]]
     return {name: SourceCode(*root).digest for name, root in zip(names, [*roots, [Trainer, Labels]])}
 
 

@@ -15,7 +15,7 @@ from seabench.execution.costs import check_memory
 from seabench.planning import identity, plugins, settings
 from seabench.planning.data import DataSource, find_data, in_memory
 from seabench.planning.methods import select_methods
-from seabench.planning.profiles import PROFILES
+from seabench.planning.profiles import PROFILES, Profile
 from seabench.planning.request import Request
 from seabench.planning.scenarios import select_scenarios
 from seabench.planning.settings import Layer
@@ -27,6 +27,8 @@ from seabench.training.settings import TrainingSettings
 
 MAX_RUNS = 1_000_000
 MAX_STEPS = 100_000_000
+MOST_SCORED_EPOCHS = 100
+"""A longer run is scored after every second epoch, or every third, and so on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,10 @@ class Plan:
     seeds: Sequence[int]
     chosen: tuple[Layer, ...]
     """The user's settings, and then a study's."""
+
+    @property
+    def profile(self) -> Profile:
+        return PROFILES[self.request.profile]
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -73,13 +79,12 @@ class Plan:
     def context(self, run: Run) -> Context:
         """What is stored beside one of this plan's runs."""
         dataset, algorithm, profile = self.dataset, ALGORITHMS[run.algorithm], self.request.profile
-        defaults = settings.method_settings(algorithm, dataset.task, settings.default_layers(dataset, profile)).values
         return Context(
             task=dataset.task,
             profile=profile,
             fingerprint=dataset.fingerprint,
             caveat=dataset.caveat,
-            changed={key: value for key, value in run.settings.items() if value != defaults[key]},
+            changed=self._changed(run),
             development=run.scenario in dataset.development,
             extended=algorithm.extended_to_regression and dataset.task == "regression",
             bound=algorithm.trains_on_target,
@@ -95,6 +100,17 @@ class Plan:
     @cached_property
     def _domain_digests(self) -> dict[str, str]:
         return identity.domain_digests(self.dataset)
+
+    def _changed(self, run: Run) -> dict[str, Any]:
+        """The settings of the run's method that are not its defaults."""
+        algorithm = ALGORITHMS[run.algorithm]
+        layers = settings.default_layers(self.dataset, self.request.profile)
+        defaults = settings.method_settings(algorithm, self.dataset.task, layers).values
+        # A plain `learning_rate` changes the whole table, and not this method's row.
+        unaddressed = settings.method_training(algorithm, [*layers, *map(Layer.without_methods, self.chosen)])
+        shared = run.training.model_dump(include=set(settings.PER_METHOD))
+        usual, actual = defaults | shared | unaddressed, shared | run.method_settings
+        return {key: value for key, value in actual.items() if value != usual[key]}
 
     def _data_settings(self) -> Any:
         return _data_settings(self.source, self.request, self.chosen)
@@ -120,29 +136,35 @@ class Plan:
             holdout=holdout,
             split="validation" if tuning else "test",
             code=identity.code_identity(algorithm, self.backbone),
-            has_network=not algorithm.cpu_only,
+            method_training=settings.method_training(algorithm, self.layers),
+            has_network=algorithm.has_network,
         )
         labelled = {
             name: len((domain.fit if holdout else domain.train).labelled()) for name, domain in dataset.domains.items()
         }
         runs = []
         for seed, (sources, target) in product(self.seeds, self.scenarios):
-            if windows := sum(labelled[name] for name in ((target,) if algorithm.trains_on_target else sources)):
+            if sum(labelled[name] for name in ((target,) if algorithm.trains_on_target else sources)):
                 domains = {name: self._domain_digests[name] for name in (*sources, target)}
-                steps = self._steps(template.training, windows)
-                runs.append(replace(template, domains=domains, sources=sources, target=target, seed=seed, steps=steps))
+                run = replace(template, domains=domains, sources=sources, target=target, seed=seed)
+                runs.append(self._with_budget(run, sum(labelled[name] for name in sources)))
         return runs
 
-    def _steps(self, training: TrainingSettings, windows: int) -> int:
-        if training.epochs:
-            return training.epochs * math.ceil(windows / training.batch_size)
-        steps = self.request.steps or PROFILES[self.request.profile].steps
+    def _with_budget(self, run: Run, source_windows: int) -> Run:
+        """An epoch is one of the source for every method, so Target gets the steps that the others get."""
+        rounded = math.floor if self.dataset.name in self.profile.drops_last_batch else math.ceil
+        epoch = max(1, rounded(source_windows / run.training.batch_size))
+        steps = run.training.epochs * epoch if run.training.epochs else self.request.steps or self.profile.steps
         assert steps, "a profile has either steps or epochs"
-        return steps
+        if not (self.profile.scores_epochs and run.split == "test"):
+            return replace(run, steps=steps)
+        return replace(run, steps=steps, scored_every=epoch * math.ceil(steps / epoch / MOST_SCORED_EPOCHS))
 
 
 def _data_settings(source: DataSource, request: Request, chosen: Sequence[Layer]) -> Any:
-    return settings.shared_settings(source.settings, [Layer(PROFILES[request.profile].settings), *chosen])
+    return settings.shared_settings(
+        source.settings, [Layer(PROFILES[request.profile].settings_for(source.name)), *chosen]
+    )
 
 
 def _check_budget(request: Request) -> None:
@@ -163,7 +185,7 @@ def make_plan(request: Request, dataset: Dataset | None = None, varied: Sequence
     """
     _check_budget(request)
     plugins.load(request.plugins)
-    backbone = BACKBONES[request.backbone]
+    backbone = BACKBONES[request.backbone or PROFILES[request.profile].backbone]
     source = in_memory(dataset) if dataset else find_data(request)
     from_file = [settings.file_layer(request.settings_file)] if request.settings_file else []
     chosen = (*from_file, Layer(request.settings))

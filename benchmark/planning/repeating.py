@@ -33,7 +33,8 @@ def plan_to_repeat(record: Record, given: Request) -> Plan:
         raise UsageError("--repeat takes the method, scenario, seed and settings from the stored run. Leave them out.")
     if not (given.dataset or run.dataset in DATASETS):
         raise UsageError(f"That run trained on your data {run.dataset!r}. Say where it is with --dataset.")
-    values = run.shared_settings | run.settings
+    apart = {f"{run.algorithm}.{key}": value for key, value in run.method_training.items()}
+    values = run.shared_settings | run.settings | apart
     request = replace(
         given,
         algos=[run.algorithm],

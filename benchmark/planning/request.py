@@ -19,7 +19,7 @@ class Request:
     seeds: int | None = None
     profile: str = "paper"
     steps: int | None = None
-    backbone: str = "gnn-lstm"
+    backbone: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     settings_file: str | Path | None = None
     plugins: Sequence[str | Path] = ()

@@ -18,10 +18,13 @@ from seabench.algorithms.core.settings import task_defaults
 from seabench.datasets.domain import Dataset
 from seabench.errors import UsageError
 from seabench.planning.profiles import PROFILES
+from seabench.training.settings import TrainingSettings
 
 SETTINGS_FORMAT = 1
 ORACLE = "ORACLE"
 """In a settings file's `selected_by`, this word says that target labels chose the values."""
+PER_METHOD = ("learning_rate",)
+"""The training settings that `METHOD.key` may set for one method. The budget and the batches are always shared."""
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -29,6 +32,10 @@ class Layer(NamedTuple):
     values: Mapping[str, Any]
     """By `key` or `METHOD.key`."""
     oracle: bool = False
+
+    def without_methods(self) -> "Layer":
+        """The plain keys alone."""
+        return self._replace(values={key: value for key, value in self.values.items() if "." not in key})
 
     def for_method(self, algorithm: type[Algorithm]) -> dict[str, Any]:
         """The plain keys, overridden by those that name the method's parent, and then by those that name it."""
@@ -71,15 +78,30 @@ def method_settings(algorithm: type[Algorithm], task: str, layers: Iterable[Laye
     return MethodSettings(validated(algorithm.Settings, values).model_dump(mode="json"), any(from_oracle.values()))
 
 
+def method_training(algorithm: type[Algorithm], layers: Sequence[Layer]) -> dict[str, Any]:
+    """The training settings in which `METHOD.key` sets this method apart from the others."""
+    shared = shared_settings(TrainingSettings, layers).model_dump()
+    addressed = shared_settings(TrainingSettings, [Layer(layer.for_method(algorithm)) for layer in layers]).model_dump()
+    keys = [key for key in PER_METHOD if key not in algorithm.Settings.model_fields]  # a plug-in may use the name
+    return {key: addressed[key] for key in keys if addressed[key] != shared[key]}
+
+
 @functools.cache
-def tuned_layer(dataset: str) -> Layer:
-    """The winners of our tuning studies, which were scored on labelled validation data of the targets."""
-    winners = json.loads(resources.files("seabench.planning").joinpath("defaults.json").read_bytes())
-    return Layer(winners.get(dataset, {}), oracle=True)
+def _shipped(file_name: str) -> dict[str, Any]:
+    return json.loads(resources.files("seabench.planning").joinpath(file_name).read_bytes())
+
+
+def tuned_layer(dataset: str, profile: str) -> Layer:
+    """The methods' settings under a profile. Our studies' winners were scored on the targets' validation labels."""
+    section = PROFILES[profile].method_defaults
+    if section == "adatime":
+        return Layer(_shipped("adatime.json")["settings"].get(dataset, {}))
+    return Layer(_shipped("defaults.json")[section].get(dataset, {}), oracle=True)
 
 
 def default_layers(dataset: Dataset, profile: str) -> tuple[Layer, ...]:
-    return Layer(dataset.defaults), Layer(PROFILES[profile].settings), tuned_layer(dataset.name)
+    shared = Layer(PROFILES[profile].settings_for(dataset.name))
+    return Layer(dataset.defaults), shared, tuned_layer(dataset.name, profile)
 
 
 def read_settings_file(path: str | Path) -> dict[str, Any]:
@@ -117,9 +139,9 @@ def check_keys(layer: Layer, algorithms: Sequence[type[Algorithm]], shared: Iter
         owner, _, key = text.rpartition(".")
         addressed = [ALGORITHMS[owner]] if owner else algorithms
         valid = [key for algorithm in addressed for key in open_settings(algorithm)]
-        valid = valid if owner else sorted({*valid, *shared_keys})
+        valid = [*valid, *PER_METHOD] if owner else sorted({*valid, *shared_keys})
         if key not in valid and not any(_is_fixed_at(algorithm, key, value) for algorithm in addressed):
-            raise UsageError(f"Unknown setting {text!r}. Choose from: {', '.join(valid) or '(it has none)'}.")
+            raise UsageError(f"Unknown setting {text!r}. Choose from: {', '.join(valid)}.")
 
 
 def _is_fixed_at(algorithm: type[Algorithm], key: str, value: Any) -> bool:

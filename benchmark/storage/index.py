@@ -30,7 +30,7 @@ def row(record: Record) -> dict[str, Any]:
         "split": run.split,
         "backbone": run.backbone,
         "changed": pairs(context.changed),
-        "settings": pairs(run.shared_settings | run.settings),
+        "settings": pairs(run.shared_settings | run.method_settings),
         "device": finished.device if finished else "",
         "caveat": context.caveat,
         "error": record.error,
@@ -38,6 +38,7 @@ def row(record: Record) -> dict[str, Any]:
         "predictions": finished.predictions if finished else "",
         "id": record.id,
         "tuned_with_target_labels": record.oracle,
+        **record.best_epoch,
     }
 
 

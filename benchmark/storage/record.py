@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from seabench.datasets.domain import Task
+from seabench.datasets.metrics import HIGHER_IS_BETTER
 from seabench.storage.run import Run
 
+BEST_EPOCH = "oracle_"
+"""The prefix of a metric at its best epoch."""
 Curves = dict[str, list[tuple[int, float]]]
 """(step, value) points, by the name of a loss term."""
 
@@ -23,6 +26,8 @@ class Finished:
     model: str = ""
     predictions: str = ""
     """The last two are paths within the output folder, where there are such files."""
+    earlier_epochs: dict[str, list[float]] = field(default_factory=dict)
+    """Each test metric after each `Run.scored_every` steps, before the last step."""
     kind: Literal["finished"] = "finished"
 
 
@@ -94,6 +99,22 @@ class Record:
     @property
     def metrics(self) -> dict[str, float]:
         return self.outcome.metrics if isinstance(self.outcome, Finished) else {}
+
+    @property
+    def by_epoch(self) -> dict[str, list[float]]:
+        """Each test metric after each epoch, the last included. Empty unless the run recorded them."""
+        if not (self.run.scored_every and isinstance(self.outcome, Finished)):
+            return {}
+        earlier = self.outcome.earlier_epochs
+        return {name: [*earlier.get(name, ()), last] for name, last in self.metrics.items()}
+
+    @property
+    def best_epoch(self) -> dict[str, float]:
+        """Each metric at its best epoch, as `oracle_rmse` and so on: the target's test labels choose that epoch."""
+        return {
+            BEST_EPOCH + name: max(values) if name in HIGHER_IS_BETTER else min(values)
+            for name, values in self.by_epoch.items()
+        }
 
     @property
     def risks(self) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from seabench.training.settings import TrainingSettings
 
 NUMERICS = 2
 """Part of every ID. Raise it when a change outside the methods, the backbones and the loop changes results."""
-_OF_THE_NETWORK = ("backbone", "backbone_settings", "training", "steps")
+_OF_THE_NETWORK = ("backbone", "backbone_settings", "training", "method_training", "steps")
 
 
 def digest(value: Any) -> str:
@@ -44,11 +44,17 @@ class Run:
     numerics: int = NUMERICS
     has_network: bool = True
     """Without one, the backbone, the training settings and the steps only say where the run was asked for."""
+    method_training: dict[str, Any] = field(default_factory=dict)
+    """Where this method trains otherwise than the others in its table, as with a learning rate of its own."""
+    scored_every: int = 0
+    """If not 0, the test metrics are recorded after this many steps, time and again. That changes no result."""
 
     def identity(self, *without: str) -> dict[str, Any]:
         """The fields that can change the result, less those named in `without`."""
         ignored = without if self.has_network else (*without, *_OF_THE_NETWORK)
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "scored_every"}
+        if not self.method_training:
+            del values["method_training"]
         values["training"] = self.training.model_dump(exclude_defaults=True)
         return {name: value for name, value in values.items() if name not in ignored}
 
@@ -70,6 +76,15 @@ class Run:
         if not self.has_network:
             return self.data_settings
         return self.data_settings | self.backbone_settings | self.training.model_dump(exclude_none=True)
+
+    @property
+    def method_settings(self) -> dict[str, Any]:
+        """Those that belong to the method, and so to its row of a table."""
+        return self.settings | self.method_training
+
+    @property
+    def effective_training(self) -> TrainingSettings:
+        return self.training.model_copy(update=self.method_training)
 
     def __str__(self) -> str:
         return f"{self.algorithm} {self.source}:{self.target} seed {self.seed}"

@@ -141,7 +141,7 @@ def _log(client: Any, experiment: str, record: Record, detail: Detail) -> None:
     from mlflow.entities import Metric, Param
 
     run, row, now = record.run, index.row(record), int(time.time() * 1000)
-    final = record.metrics | record.risks
+    final = record.metrics | record.risks | record.best_epoch
     if isinstance(record.outcome, Finished):
         final["train_seconds"] = record.outcome.train_seconds
     started = now - int(1000 * final.get("train_seconds", 0))
@@ -152,7 +152,7 @@ def _log(client: Any, experiment: str, record: Record, detail: Detail) -> None:
     for prefix, curves in (("loss", detail.curves), ("gradient_norm", detail.gradients)):
         for term, points in curves.items():
             metrics += [Metric(_valid_name(f"{prefix}/{term}"), value, now, step) for step, value in points]
-    settings = run.shared_settings | run.settings | {name: row[name] for name in _PARAMETERS}
+    settings = run.shared_settings | run.method_settings | {name: row[name] for name in _PARAMETERS}
     parameters = [Param(_valid_name(name), str(value)[:500]) for name, value in settings.items() if value is not None]
     for start in range(0, max(1, len(metrics)), BATCH):
         client.log_batch(identifier, metrics[start : start + BATCH], [] if start else parameters)

@@ -1,6 +1,6 @@
 """From runs and their data to trained models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 
@@ -13,7 +13,7 @@ from seabench.training.batches import Examples, Unlabelled
 from seabench.training.labels import Labels
 from seabench.training.machine import keeping_freed_memory, repeatable
 from seabench.training.model import Model, build_algorithm
-from seabench.training.trainer import Log, Trainer
+from seabench.training.trainer import Log, Trainer, Watcher
 
 
 def labelled_domains(run: Run) -> tuple[str, ...]:
@@ -40,7 +40,11 @@ def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, E
 
 
 def train(
-    runs: Sequence[Run], dataset: Dataset, device: str = "cpu", compiled: bool = False
+    runs: Sequence[Run],
+    dataset: Dataset,
+    device: str = "cpu",
+    compiled: bool = False,
+    after_epoch: Callable[[Sequence[Model]], None] | None = None,
 ) -> list[tuple[Model, Log]]:
     """Train one run, or several as a stack.
 
@@ -49,10 +53,13 @@ def train(
         dataset: the whole data set.
         device: where to train.
         compiled: whether to use `torch.compile`.
+        after_epoch: is shown the models as often as the runs' `scored_every` says.
     """
     with repeatable(device), keeping_freed_memory():
         models, examples = zip(*(untrained(run, dataset, device) for run in runs))
         methods, seeds = [model.algorithm for model in models], [run.seed for run in runs]
-        trainer = Trainer(methods, examples, seeds, runs[0].training, device)
+        every = runs[0].scored_every
+        watcher = Watcher(every, lambda: after_epoch(models)) if after_epoch and every else None
+        trainer = Trainer(methods, examples, seeds, runs[0].effective_training, device, watcher)
         # A plug-in may keep state in Python, which a replay would freeze.
         return list(zip(models, trainer.train(compiled, replay=device != "cpu" and uses_shipped_code(runs[0]))))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,6 +33,13 @@ class Log:
     seconds: float = 0.0
 
 
+class Watcher(NamedTuple):
+    """Looks at the members after each `every` steps but the last. Nothing that it does reaches the training."""
+
+    every: int
+    look: Callable[[], object]
+
+
 def _parameters(modules: Iterable[nn.Module]) -> list[Tensor]:
     return list(nn.ModuleList(modules).parameters())
 
@@ -56,7 +64,9 @@ class Step:
         """The terms and their weights, each (runs, terms)."""
         if probe := self.update.probe:
             loss = self.stack.call(probe.loss, batch).sum()
-            batch = batch._replace(probed=torch.autograd.grad(loss, self.stack.leaves(probe.parameters)))
+            # A weight may be unused, as the LSTM's recurrent ones are where a window holds one patch.
+            probed = torch.autograd.grad(loss, self.stack.leaves(probe.parameters), materialize_grads=True)
+            batch = batch._replace(probed=probed)
         values = self.stack.call(self._losses, batch)
         if self.weights is None:
             members = self.stack.members
@@ -101,13 +111,14 @@ class Trainer:
         seeds: Sequence[int],
         settings: TrainingSettings,
         device: str = "cpu",
+        watcher: Watcher | None = None,
     ) -> None:
         """`members` are the untrained methods, one a run, each with its entry of `examples` and `seeds`."""
         self.members, self.examples, self.settings, self.device = members, examples, settings, device
         self.seeds, self.steps = seeds, members[0].problem.steps
         self.batches = Batches(examples, seeds, settings, device)
         self.logs = [Log() for _ in members]
-        self.seconds = 0.0
+        self.seconds, self.watcher = 0.0, watcher
 
     def train(self, compiled: bool = False, replay: bool = False) -> list[Log]:
         """`replay` runs the steps as CUDA graphs."""
@@ -175,11 +186,26 @@ class Trainer:
                 history.append(advance(batch))
                 if untimed:
                     started, untimed = time.perf_counter(), untimed - 1
+                started += self._let_watch(stack, done=part.start + len(history))
             values = torch.stack(history).cpu().numpy()
             self.seconds += time.perf_counter() - started
             self._record(part, [name for update in updates for name in update.names], values)
             if steps[len(steps) // 2] in part or steps[-1] in part:
                 self._record_gradients(part.stop, gradient_norms(updates, batch))
+
+    def _let_watch(self, stack: Stack, done: int) -> float:
+        """Call the watcher if it is due after `done` steps, and return the seconds that it took."""
+        if not self.watcher or done % self.watcher.every or done == self.steps:
+            return 0.0
+        if self.device != "cpu":
+            torch.cuda.synchronize(self.device)  # or the queued steps would count as the watcher's time
+        started = time.perf_counter()
+        modes = {module: module.training for member in self.members for module in member.modules()}
+        with stack.undisturbed(), compiling(False):
+            self.watcher.look()
+        for module, training in modes.items():
+            module.training = training
+        return time.perf_counter() - started
 
     def _record(self, steps: range, names: list[str], values: np.ndarray) -> None:
         for log, terms in zip(self.logs, values.swapaxes(0, 1)):

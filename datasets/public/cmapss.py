@@ -99,7 +99,7 @@ def load(folder: Path, settings: Settings) -> Dataset:
         "regression",
         SENSOR_NAMES,
         {name: _domain(name, arrays, settings) for name in "1234"},
-        defaults={"patch": min(10, settings.window), "jitter": 1.0},
+        defaults={"patch": min(10, settings.window)},
         remaining_life=True,
         layout={"group_column": "engine", "time_column": "cycle", "condition_column": "condition", "stride": 1},
     )

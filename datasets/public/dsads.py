@@ -55,5 +55,5 @@ def load(folder: Path, settings: Settings) -> Dataset:
         SENSORS,
         {name: _domain(name, segments, settings) for name, segments in subjects.items()},
         classes=tuple(f"a{activity:02}" for activity in range(1, ACTIVITIES + 1)),
-        defaults={"patch": 25, "dropout": 0.3, "jitter": 0.5},
+        defaults={"patch": 25},
     )

@@ -82,7 +82,7 @@ def load(folder: Path, settings: Settings) -> Dataset:
         tuple(f"column{channel + 1}" for channel in CHANNELS),
         {subject: _domain(subject, arrays, settings) for subject in PUBLISHED_ROWS},
         classes=tuple(CLASSES.values()),
-        defaults={"patch": min(16, settings.window), "dropout": 0.3},
+        defaults={"patch": min(16, settings.window)},
         caveat="" if published else "not the published recordings: the files' lengths differ",
         layout={"stride": settings.stride},
     )

@@ -2,7 +2,8 @@
 # Resumes from packed/. Set OUT to an empty folder to train everything again. Options are passed on.
 set -e
 out=${OUT:-$(dirname "$0")}
-seabench run --dataset dsads --profile quick --seeds 1 --algos paper Boosting ablations SEA-T --out "$out" --no-mlflow "$@"
+seabench run --dataset dsads --profile quick --seeds 1 --algos Target Source Boosting DDC Coral DANN BNM LMMD SDAT \
+    AdvSKM CoDATS CLUDA SEA ablations SEA-T --out "$out" --no-mlflow "$@"
 for without in lambda_clusters=0 linear_vote=false balance=false perturbation=0; do
     seabench run --dataset dsads --profile quick --seeds 1 --algos SEA-T --set $without --out "$out" --no-mlflow "$@"
 done

@@ -6,7 +6,9 @@ study() {
     seabench sweep --tune --select target-validation --trials 6 --profile quick --seeds 1 --out "$out/$1" --no-mlflow "${@:2}"
     seabench tables --out "$out/$1" --pack --no-mlflow
 }
-study cmapss --dataset cmapss --algos paper Boosting "$@"
+# These four studies were made with 0.1.0's first trials and ranges, so some methods now draw other trials.
+both=(DDC Coral DANN BNM SDAT AdvSKM CoDATS SEA SEA++ Boosting)
+study cmapss --dataset cmapss --algos "${both[@]}" "$@"
 study cmapss-zscore --dataset cmapss --algos SEA-T --set normalise=zscore "$@"
-study dsads --dataset dsads --algos paper Boosting SEA-T "$@"
-study ucihar --dataset ucihar --algos all "$@"
+study dsads --dataset dsads --algos "${both[@]}" LMMD CLUDA SEA-T "$@"
+study ucihar --dataset ucihar --algos "${both[@]}" LMMD CLUDA SEA-T ACON CDAN CoTMix HoMM MCD MMDA SASA "$@"

@@ -70,7 +70,7 @@ def test_an_oracles_settings_are_marked_in_every_table_also_on_runs_that_were_st
 
 
 def test_shipped_defaults_count_as_an_oracles_until_the_user_replaces_them():
-    layers = [tuned_layer("cmapss"), Layer({"lambda_coral": 1})]
+    layers = [tuned_layer("cmapss", "quick"), Layer({"lambda_coral": 1})]
     assert [method_settings(ALGORITHMS["Coral"], "regression", layers[:n]).oracle for n in range(3)] == [
         False,
         True,

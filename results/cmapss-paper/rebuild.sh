@@ -1,7 +1,0 @@
-#!/usr/bin/env bash
-# Resumes from packed/. Set OUT to an empty folder to train everything again. Options are passed on.
-set -e
-out=${OUT:-$(dirname "$0")}
-seabench run --dataset cmapss --algos Source Target Boosting Coral SEA SEA++ --out "$out" --no-mlflow "$@"
-seabench run --dataset cmapss --algos Source SEA++ --set jitter=0 --out "$out" --no-mlflow "$@"
-seabench tables --out "$out" --pack --no-mlflow
