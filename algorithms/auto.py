@@ -8,12 +8,11 @@ from seabench.algorithms.core.committee.adapted import Adapted, Findings, Parts,
 from seabench.algorithms.core.committee.classifier import Classifier
 from seabench.algorithms.core.committee.regressor import Regressor
 from seabench.algorithms.core.committee.rehearsal import rehearse
-from seabench.algorithms.core.shallow import Labelled, bands_of, gathered, sample_of, sample_size
+from seabench.algorithms.core.shallow import gathered, sample_size, source_sample
 from seabench.algorithms.kernel import Kernel
 from seabench.algorithms.trees import Trees
 
-MEMBERS = {"kernel": (Kernel, 0.4), "trees": (Trees, 0.6)}
-"""By their setting: the method, and its weight before the source has been tried."""
+MEMBERS = {"kernel": (Kernel.learner, 0.4), "trees": (Trees.learner, 0.6)}
 LANDMARKS = 2000
 
 
@@ -33,14 +32,8 @@ class Auto(Algorithm):
         self.landmark_windows = torch.empty(0, dtype=torch.long)
 
     def _unfitted(self) -> Adapted:
-        chosen = {name: member for name, member in MEMBERS.items() if getattr(self.settings, name)}
-        kind = Classifier if self.problem.classes else Regressor
-        model = kind(
-            self.problem.sensors, self.problem.length, {n: method.learner for n, (method, _) in chosen.items()}
-        )
-        weights = torch.tensor([weight for _, weight in chosen.values()], dtype=torch.float64)
-        model.committee.weights = weights / weights.sum()
-        return model
+        members = {name: member for name, member in MEMBERS.items() if getattr(self.settings, name)}
+        return (Classifier if self.problem.classes else Regressor)(self.problem.sensors, self.problem.length, members)
 
     def stages(self) -> list[Stage]:
         return []
@@ -53,9 +46,8 @@ class Auto(Algorithm):
 
     def finish(self, data: TrainingData) -> None:
         domains = torch.zeros(len(data.labels), dtype=torch.long) if data.domains is None else data.domains
-        chosen = sample_of(bands_of(data.labels), sample_size(self.problem.sensors, self.problem.length))
-        sample = Labelled(gathered(data.source(), chosen), data.labels[chosen])
-        held_out, rehearsed_on = rehearse(self._fitted_on, sample, domains[chosen], self.settings)
+        sample, chosen = source_sample(data, sample_size(self.problem))
+        held_out, rehearsed_on = rehearse(self._unfitted, sample, domains[chosen], self.outputs, self.settings)
 
         model = self._unfitted()
         model.committee.fit(sample, data.source(), data.labels, self.outputs)
@@ -63,17 +55,9 @@ class Auto(Algorithm):
         model.remember(held_out)
         if held_out is not None:
             losses = [model.losses(opinion, held_out.labels).mean() for opinion in held_out.opinions.unbind(1)]
-            weights = model.committee.weights / torch.stack(losses)
-            model.committee.weights = weights / weights.sum()
+            model.committee.weigh(model.committee.weights / torch.stack(losses))
         self.head = model
         self.adapt(data.target)
-
-    def _fitted_on(self, sample: Labelled) -> Adapted:
-        model = self._unfitted()
-        model.committee.fit(sample, [sample.windows], sample.labels, self.outputs)
-        model.rehearsed_on = torch.tensor(0)
-        model.remember(None)
-        return model
 
     def adapt(
         self, target: Callable[[], Iterator[Tensor]], labels: Tensor | None = None, possible: Tensor | None = None
@@ -83,7 +67,7 @@ class Auto(Algorithm):
             labels = torch.full((sum(map(len, target())),), torch.nan)
         with torch.random.fork_rng([]), torch.no_grad():
             torch.default_generator.manual_seed(0)
-            most = min(LANDMARKS, sample_size(self.problem.sensors, self.problem.length))
+            most = min(LANDMARKS, sample_size(self.problem))
             priority = torch.rand(len(labels))
             labelled = (~labels.isnan()).nonzero()[:, 0]
             priority[labelled[priority[labelled].argsort()[: most // 2]]] += 1

@@ -46,7 +46,8 @@ class SeaT(SeaPlusPlus):
         tolerance: float = setting(2.0, "drop sensors whose correlations differ by more", regression=0.25, ge=0)
         perturbation: float = setting(0.3, "of the training windows; 0 also stops their rotation", regression=0.0, ge=0)
         linear_vote: bool = setting(True, "a linear model votes on the clusters too")
-        balance: bool = setting(True, "assume that the target has the source's class shares")
+        balance: bool = setting(True, "scale the votes to the target's class shares")
+        same_shares: bool = setting(False, "assume that those are the source's, rather than estimate them")
         averaging: float = setting(0.1, "about this share of the last steps is averaged", ge=0, le=1)
 
     def build(self) -> None:
@@ -70,6 +71,8 @@ class SeaT(SeaPlusPlus):
             members = self.membership(target)
             self.sizes.copy_(members.mean(0))
             self.shares.copy_(data.labels.bincount() / len(data.labels))
+            if self.settings.balance and not self.settings.same_shares:
+                self.shares.copy_(transfer.estimated_shares(data, self.problem))
             if self.settings.linear_vote:
                 guesses = transfer.linear_guesses(source, data.labels, target)
                 self.linear_votes.copy_(members.T @ guesses / members.sum(0).clamp(min=1)[:, None])

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from seabench.algorithms.core.base import Algorithm, Stage, TrainingData
+from seabench.algorithms.core.base import Algorithm, Problem, Stage, TrainingData
 from seabench.algorithms.core.features import WindowFeatures
 from seabench.algorithms.core.fitted import Fitted
 from seabench.algorithms.core.losses import TINY
@@ -53,17 +53,24 @@ def sample_of(bands: Tensor, most: int) -> Tensor:
     return (torch.rand(len(bands)).log() / chances).topk(min(most, len(bands))).indices.sort().values
 
 
-def sample_size(sensors: int, length: int) -> int:
-    return min(SAMPLE_WINDOWS, max(50, SAMPLE_VALUES // (sensors * length)))
+def sample_size(problem: Problem) -> int:
+    return min(SAMPLE_WINDOWS, max(50, SAMPLE_VALUES // (problem.sensors * problem.length)))
 
 
 def gathered(chunks: Iterable[Tensor], chosen: Tensor) -> Tensor:
-    """The windows at the sorted indices `chosen`."""
+    """The windows at the sorted indices `chosen`, on the CPU."""
     parts, start = [], 0
     for chunk in chunks:
-        parts.append(chunk[chosen[(start <= chosen) & (chosen < start + len(chunk))] - start])
+        parts.append(chunk[chosen[(start <= chosen) & (chosen < start + len(chunk))] - start].cpu())
         start += len(chunk)
     return torch.cat(parts)
+
+
+def source_sample(data: TrainingData, most: int) -> tuple[Labelled, Tensor]:
+    """Some of the source's windows, and their indices."""
+    labels = data.labels.cpu()
+    chosen = sample_of(bands_of(labels), most)
+    return Labelled(gathered(data.source(), chosen), labels[chosen]), chosen
 
 
 def without_spikes(rows: Tensor) -> Tensor:
@@ -185,7 +192,7 @@ class Shallow(Algorithm):
         return super().forward(windows).to(windows.dtype)
 
     def finish(self, data: TrainingData) -> None:
-        chosen = sample_of(bands_of(data.labels), sample_size(self.problem.sensors, self.problem.length))
-        rows, labels = self.features.fit(Labelled(gathered(data.source(), chosen), data.labels[chosen]))
+        sample, _ = source_sample(data, sample_size(self.problem))
+        rows, labels = self.features.fit(sample)
         rows = torch.cat([self.features.of_all(data.source()), rows])
         self.head.fit(rows, torch.cat([data.labels, labels]), self.outputs)

@@ -1,4 +1,4 @@
-"""What SEA-T finds without target labels: which sensors transfer, and what the target's clusters are."""
+"""What SEA-T finds without target labels: which sensors transfer, and the target's clusters and class shares."""
 
 import math
 import warnings
@@ -7,9 +7,15 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from seabench.algorithms.core.base import Problem, TrainingData
+from seabench.algorithms.core.committee.adapted import Parts, Target
+from seabench.algorithms.core.committee.classifier import Classifier
+from seabench.algorithms.core.learners import KernelRidge
 from seabench.algorithms.core.losses import TINY, one_hot
+from seabench.algorithms.core.shallow import gathered, sample_size, source_sample
 
 LEAST_KEPT = 1 / 3
+SHARE_WINDOWS = 1000
 FLOOR = 0.05
 """Added to spreads, so that a still sensor's noise does not dominate their logarithms."""
 
@@ -78,6 +84,19 @@ def linear_guesses(source: Tensor, labels: Tensor, target: Tensor) -> Tensor:
     known, unknown = ((rows - rows.mean(0)).double().cpu().numpy() for rows in (source, target))
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):  # of convergence, which it does not need
         return target.new_tensor(LogisticRegression().fit(known, labels.cpu().numpy()).predict_proba(unknown))
+
+
+def estimated_shares(data: TrainingData, problem: Problem) -> Tensor:
+    """The target's class shares, as a small form of Auto finds them: the source's only where those seem to hold."""
+    assert problem.classes
+    most = min(SHARE_WINDOWS, sample_size(problem))
+    sample, _ = source_sample(data, most)
+    model = Classifier(problem.sensors, problem.length, {"kernel": (KernelRidge, 1.0)})
+    model.fit_unrehearsed(sample, problem.classes)
+    model.committee.shares = data.labels.bincount().cpu().double() / len(data.labels)  # not the sample's
+    chosen = torch.randperm(sum(map(len, data.target())))[:most].sort().values
+    model.adapt(Target.unlabelled(gathered(data.target(), chosen)), Parts())
+    return one_hot(model.landmarks.values.argmax(1), problem.classes).double().mean(0)
 
 
 def balanced(votes: Tensor, sizes: Tensor, shares: Tensor, iterations: int) -> Tensor:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from support import batch_for, build, fit, weights
 
+from seabench.algorithms import TrainingData
 from seabench.algorithms.core import transfer
 
 
@@ -61,3 +63,14 @@ def test_without_its_ingredients_it_is_sea_plus_plus():
     fit(plain)
     fit(stripped)
     torch.testing.assert_close(weights(stripped.encoder), weights(plain.encoder))
+
+
+@pytest.mark.parametrize("present", [[0, 1, 2], [0, 2], [1]])
+def test_the_targets_class_shares_are_estimated(present):
+    def windows_of(labels):
+        return F.one_hot(labels, 3)[:, :, None] * 2.0 + 0.3 * torch.randn(len(labels), 3, 16)
+
+    method, labels, hidden = build("SEA-T"), torch.arange(90) % 3, torch.tensor(present).repeat(30)
+    source, target = windows_of(labels), 1.2 * windows_of(hidden) + 0.2
+    method.prepare(TrainingData(lambda: iter([source]), labels, lambda: iter([target])))
+    assert method.shares.tolist() == pytest.approx((hidden.bincount(minlength=3) / len(hidden)).tolist(), abs=0.03)

@@ -1,18 +1,18 @@
 """What Auto's classifier and regressor have in common."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import torch
+from pydantic import ValidationInfo, field_validator
 from torch import Tensor
 
-from seabench.algorithms.core.committee.members import Committee
+from seabench.algorithms.core.committee.members import Committee, Members
 from seabench.algorithms.core.committee.neighbours import Landmarks
 from seabench.algorithms.core.committee.scalings import Scalings
 from seabench.algorithms.core.fitted import Fitted
 from seabench.algorithms.core.settings import BaseSettings, setting
-from seabench.algorithms.core.shallow import Learner
+from seabench.algorithms.core.shallow import Labelled
 
 
 class Parts(BaseSettings):
@@ -24,6 +24,13 @@ class Parts(BaseSettings):
     smooth: bool = setting(True, "windows that are alike share their votes; classification only")
     balance: bool = setting(True, "use the source's class shares if they seem to hold; classification only")
 
+    @field_validator("trees")
+    @classmethod
+    def _has_a_member(cls, trees: bool, others: ValidationInfo) -> bool:
+        if not (trees or others.data.get("kernel")):
+            raise ValueError("Auto needs one of kernel and trees")
+        return trees
+
 
 class Target(NamedTuple):
     windows: Tensor
@@ -31,6 +38,10 @@ class Target(NamedTuple):
     """A class index or a value for each window, as floats; NaN where there is none."""
     possible: Tensor | None = None
     """A mask of the classes that can occur. It is longer than the source's where the labels bring new classes."""
+
+    @classmethod
+    def unlabelled(cls, windows: Tensor) -> "Target":
+        return cls(windows, torch.full((len(windows),), torch.nan))
 
     @property
     def known(self) -> Tensor:
@@ -71,11 +82,18 @@ class Adapted(Fitted):
     rehearsed_on: Tensor
     """How many of the source's domains were held out in turn: 1 for blocks of a single one, and 0 for nothing."""
 
-    def __init__(self, sensors: int, length: int, learners: Mapping[str, type[Learner]], *buffers: str) -> None:
+    def __init__(self, sensors: int, length: int, members: Members, *buffers: str) -> None:
         super().__init__("rehearsed_on", *buffers)
-        self.committee = Committee(sensors, length, learners)
+        self.committee = Committee(sensors, length, members)
         self.scalings = Scalings()
         self.landmarks = Landmarks()
+
+    def fit_unrehearsed(self, sample: Labelled, outputs: int) -> Self:
+        """Fit to a `sample` of the source, and hold nothing out."""
+        self.committee.fit(sample, [sample.windows], sample.labels, outputs)
+        self.rehearsed_on = torch.tensor(0)
+        self.remember(None)
+        return self
 
     def remember(self, held_out: HeldOut | None) -> None:
         """Keep what is needed of the source's `held_out` results, which a tiny source lacks."""

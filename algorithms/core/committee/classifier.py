@@ -1,7 +1,5 @@
 """Auto on classes: votes in two scalings, shared among like windows, then balanced if the class shares seem to hold."""
 
-from collections.abc import Mapping
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -17,10 +15,10 @@ from seabench.algorithms.core.committee.adapted import (
     held_out_errors,
     learned_residuals,
 )
+from seabench.algorithms.core.committee.members import Members
 from seabench.algorithms.core.committee.neighbours import Graph
 from seabench.algorithms.core.learners import KernelRidge
 from seabench.algorithms.core.losses import TINY, squared_distances
-from seabench.algorithms.core.shallow import Learner
 
 PERSISTENCE = 0.9
 SHARP, SOFT = 3.0, 1.5
@@ -43,8 +41,8 @@ class Classifier(Adapted):
     """(voted, all classes): puts their probabilities in place."""
     power: Tensor
 
-    def __init__(self, sensors: int, length: int, learners: Mapping[str, type[Learner]]) -> None:
-        super().__init__(sensors, length, learners, "ceiling", "surprise", "voted", "columns", "power")
+    def __init__(self, sensors: int, length: int, members: Members) -> None:
+        super().__init__(sensors, length, members, "ceiling", "surprise", "voted", "columns", "power")
 
     def losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
         return (outputs.argmax(1) != labels).double() + 0.1  # a few errors more or less say little

@@ -17,6 +17,8 @@ from seabench.algorithms.core.shallow import (
     without_spikes,
 )
 
+Members = Mapping[str, tuple[type[Learner], float]]
+"""By name: a learner, and its weight before the source has been tried."""
 EXAMPLES = 600
 NEAREST = 3
 
@@ -48,10 +50,14 @@ class Committee(Fitted):
     """The features of some source windows."""
     example_bands: Tensor
 
-    def __init__(self, sensors: int, length: int, learners: Mapping[str, type[Learner]]) -> None:
+    def __init__(self, sensors: int, length: int, members: Members) -> None:
         super().__init__("weights", "shares", "levels", "squares", "noise", "centroids", "examples", "example_bands")
         self.features = Features(sensors, length)
-        self.members = nn.ModuleDict({name: learner() for name, learner in learners.items()})
+        self.members = nn.ModuleDict({name: learner() for name, (learner, _) in members.items()})
+        self.weigh(torch.tensor([weight for _, weight in members.values()], dtype=torch.float64))
+
+    def weigh(self, weights: Tensor) -> None:
+        self.weights = weights / weights.sum()
 
     def fit(self, sample: Labelled, chunks: Iterable[Tensor], labels: Tensor, outputs: int) -> None:
         """The members learn from all of `chunks` and their `labels`. The features and the summary follow `sample`."""

@@ -1,6 +1,5 @@
 """Auto on values: the scalings under which the target lies nearest to the source, and an interval around each."""
 
-from collections.abc import Mapping
 from itertools import product
 
 import torch
@@ -16,9 +15,9 @@ from seabench.algorithms.core.committee.adapted import (
     held_out_errors,
     learned_residuals,
 )
-from seabench.algorithms.core.committee.members import noise
+from seabench.algorithms.core.committee.members import Members, noise
 from seabench.algorithms.core.losses import squared_distances
-from seabench.algorithms.core.shallow import Learner, band_means, bands_of
+from seabench.algorithms.core.shallow import band_means, bands_of
 
 RANGES = ((0, 1), (0.3, 1), (0.5, 1), (0, 0.6))
 """Guesses at the target's labels, as quantiles of the source's: all of them, or those of a young or an old fleet."""
@@ -50,9 +49,9 @@ class Regressor(Adapted):
     widening: Tensor
     """What they say that the expected squared errors must be multiplied by."""
 
-    def __init__(self, sensors: int, length: int, learners: Mapping[str, type[Learner]]) -> None:
+    def __init__(self, sensors: int, length: int, members: Members) -> None:
         buffers = ("levels", "errors", "variance", "usual_distance", "as_given", "correction", "widening")
-        super().__init__(sensors, length, learners, *buffers)
+        super().__init__(sensors, length, members, *buffers)
 
     def losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
         return (outputs[:, 0] - labels).square() + 1e-6

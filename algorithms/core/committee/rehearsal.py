@@ -30,12 +30,9 @@ def _some(sample: Labelled, mask: Tensor, most: int) -> Labelled:
 
 
 def rehearse(
-    fitted_on: Callable[[Labelled], Adapted], sample: Labelled, domains: Tensor, parts: Parts
+    unfitted: Callable[[], Adapted], sample: Labelled, domains: Tensor, outputs: int, parts: Parts
 ) -> tuple[HeldOut | None, int]:
-    """Hold out up to three whole domains in turn or, of a single one, blocks. Also returns how many domains.
-
-    `fitted_on` gives a model of some windows, which is not yet adapted.
-    """
+    """Hold out up to three whole domains in turn or, of a single one, blocks. Also returns how many domains."""
     sizes = domains.bincount()
     largest = [domain for domain in sizes.argsort(descending=True, stable=True)[:FOLDS] if sizes[domain] >= FEWEST]
     by_domain = len(largest) > 1
@@ -44,11 +41,11 @@ def rehearse(
     )
     results = []
     for held in (fold for fold in folds if fold.sum() >= FEWEST and (~fold).sum() >= FEWEST):
-        model = fitted_on(_some(sample, ~held, FITTED))
+        model = unfitted().fit_unrehearsed(_some(sample, ~held, FITTED), outputs)
         windows, labels = _some(sample, held, HELD)
         # Blocks of one domain need no scaling of their own.
         fitting = parts if by_domain else parts.model_copy(update={"rescale": False, "balance": False})
-        model.adapt(Target(windows, torch.full((len(labels),), torch.nan)), fitting)
+        model.adapt(Target.unlabelled(windows), fitting)
         rows = model.scalings(model.committee, windows)
         opinions = model.scalings.mix([model.committee.opinions(part).flatten(0, 1) for part in rows])
         opinions = opinions.unflatten(0, (-1, len(labels))).transpose(0, 1)
