@@ -103,7 +103,8 @@ def test_only_the_targets_training_windows_matter(name, task, backbone):
 @pytest.mark.parametrize("backbone", ["gnn-lstm", "cnn"])
 def test_no_two_methods_give_the_same_weights(task, backbone):
     found = {}
-    for name in (case[0] for case in CASES if case[1:] == (task, backbone) and case[0] != "Target"):
+    names = [case[0] for case in CASES if case[1:] == (task, backbone) and case[0] != "Target"]
+    for name in (name for name in names if ALGORITHMS[name].has_network):
         method = build(name, task, backbone, lambda_exo=0.123)  # at one weight, the Exo ablation is Coral
         fit(method)
         found[name] = weights(method.encoder)
