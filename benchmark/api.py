@@ -10,15 +10,24 @@ import numpy as np
 from seabench.datasets.user.columns import Columns
 from seabench.errors import UsageError
 from seabench.planning.request import Execution, Request
-from seabench.reporting import layouts, outputs
+from seabench.reporting import outputs
+from seabench.reporting.blocks import blocks
+from seabench.reporting.choice import Choice, chosen
+from seabench.reporting.tables.catalogue import for_console
 from seabench.storage import index, tracking
 from seabench.storage.record import Finished, Record
 from seabench.storage.store import Store
+from seabench.storage.text import counted
+from seabench.storage.versions import outdated
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LISTS = ("algos", "scenarios", "plugins", "ignore_columns")
+
+
+def _texts(value: str | Path | Iterable[str | Path]) -> tuple[str, ...]:
+    return tuple(map(str, [value] if isinstance(value, str | Path) else value))
 
 
 def sort_options(options: Mapping[str, Any]) -> tuple[Request, Execution]:
@@ -30,7 +39,7 @@ def sort_options(options: Mapping[str, Any]) -> tuple[Request, Execution]:
         if name not in owners:
             raise UsageError(f"Unknown option {name!r}. Choose from: {', '.join(owners)}.")
         if value is not None and name in _LISTS:
-            value = tuple(map(str, [value] if isinstance(value, str | Path) else value))
+            value = _texts(value)
         elif isinstance(value, np.generic):
             value = value.item()
         if value is not None:
@@ -84,7 +93,7 @@ def run(
     if not how.dry_run:
         outputs.write_tables(runner.store, runner.everything.values())
         runner.say(f"Runs and tables are in {runner.store.folder}. For the report: seabench tables --out {how.out}")
-        runner.say(layouts.for_console(records))
+        runner.say(for_console(blocks(records)))
     return _frame(records)
 
 
@@ -130,10 +139,26 @@ def sweep(
     return _frame(records)
 
 
+def _folder_with_runs(out: str | Path) -> Store:
+    store = Store(out)
+    if not store.records():
+        raise UsageError(f"There are no stored runs in {out}. Make some with `seabench run --out {out} ...`.")
+    store.check_writable()
+    return store
+
+
 def tables(
     out: str | Path = "out",
     *,
-    against: str = "SEA++",
+    algos: str | Sequence[str] = (),
+    dataset: str | Sequence[str] = (),
+    scenarios: str | Sequence[str] = (),
+    metric: str | Sequence[str] = (),
+    backbone: str | Sequence[str] = (),
+    labels: Mapping[str, str] | None = None,
+    against: str = "",
+    old_versions: bool = False,
+    to: str | Path | None = None,
     pack: bool = False,
     mlflow: bool = True,
     experiment: str | None = None,
@@ -143,22 +168,63 @@ def tables(
 
     Args:
         out: the folder of results.
-        against: the method that the others are tested against.
+        algos: the rows, in order. `NAME` is all of a method's, `NAME[key=value]` one, and `NAME[]` its defaults.
+        dataset: the data sets to show. Like the next three, it is by default all that are stored.
+        scenarios: the columns, in order, such as `1:2`.
+        metric: the metrics to show. The figures take the first.
+        backbone: the backbones to show, in order.
+        labels: what to call rows, by their names as in `algos`.
+        against: the row that the others are tested against. By default SEA++, or else Source.
+        old_versions: also show the runs of plug-ins' earlier versions.
+        to: where to write, if not in `out`.
         pack: also gather the runs' records in one small file.
         mlflow: log the runs that were never logged.
         experiment: the name of the MLflow experiment that they go to.
         quiet: print nothing.
     """
-    store = Store(out)
-    if not store.records():
-        raise UsageError(f"There are no stored runs in {out}. Make some with `seabench run --out {out} ...`.")
-    store.check_writable()
+    store = _folder_with_runs(out)
     records = store.write_index()
-    paths = outputs.write_everything(store, records, against)
+    choice = Choice(
+        algos=_texts(algos),
+        datasets=_texts(dataset),
+        scenarios=_texts(scenarios),
+        metrics=_texts(metric),
+        backbones=_texts(backbone),
+        labels=labels or {},
+        against=against,
+    )
+    found = chosen(outputs.listed_blocks(store, records.values(), old_versions), choice)
+    paths = outputs.write_everything(store, Store(to or out), records, found, choice)
     if pack:
         paths.append(store.pack())
     message = tracking.synchronise(store, records.values(), experiment) if mlflow else ""
     if not quiet:
-        print(layouts.for_console([record for record in records.values() if record.listed]))
+        print(for_console(found))
+        if not old_versions and (old := outdated(store, records.values())):
+            print(f"Left out: {_old_runs(old)}. --old-versions shows them, and `seabench prune` deletes them.")
         print(*paths, message, sep="\n")
     return paths
+
+
+def _old_runs(records: Sequence[Record]) -> str:
+    names = dict.fromkeys(record.run.algorithm for record in records)
+    return f"{counted(len(records), 'run')} of old versions of {', '.join(names)}"
+
+
+def prune(out: str | Path = "out", *, dry_run: bool = False, quiet: bool = False) -> "pd.DataFrame":
+    """Delete the runs of plug-ins' old versions, with their models, and return their rows of `runs.csv`.
+
+    Args:
+        out: the folder of results.
+        dry_run: only say what would go.
+        quiet: print nothing.
+    """
+    store = _folder_with_runs(out)
+    old = outdated(store, store.records().values())
+    if old and not dry_run:
+        store.remove(old)
+        outputs.write_tables(store, store.write_index().values())
+    if not quiet:
+        verb = "Would delete" if dry_run else "Deleted"
+        print(f"{verb} {_old_runs(old)}." if old else f"{out} holds no old version of a plug-in.")
+    return _frame(old)

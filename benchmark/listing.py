@@ -1,6 +1,7 @@
 """What `seabench list` prints."""
 
 import inspect
+import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import product
 
@@ -14,6 +15,9 @@ from seabench.datasets.public.catalogue import DATASETS
 from seabench.errors import UsageError
 from seabench.planning import plugins as plugin_loader
 from seabench.planning.settings import method_settings, open_settings, tuned_layer
+from seabench.reporting.blocks import blocks
+from seabench.storage.revisions import uses_shipped_code
+from seabench.storage.shipped import all_shipped
 from seabench.training.settings import TrainingSettings
 
 
@@ -51,6 +55,15 @@ def _method(name: str) -> str:
     return f"{algorithm.name}: {summary(algorithm)}\n{algorithm.paper}\n\n{settings}"
 
 
+def _shipped() -> str:
+    """What `run --shipped` can take, by data set and protocol."""
+    lines = []
+    for block in blocks(record for record in all_shipped() if record.listed and uses_shipped_code(record.run)):
+        names = ", ".join(row.name for row in block.rows)
+        lines += [block.description, textwrap.fill(names, 120, initial_indent="    ", subsequent_indent="    ")]
+    return "\n".join(lines)
+
+
 def listing(name: str | None = None, plugins: Sequence[str] = ()) -> str:
     plugin_loader.load(plugins)
     if name is None:
@@ -69,6 +82,8 @@ def listing(name: str | None = None, plugins: Sequence[str] = ()) -> str:
             _table(((key, entry.task, entry.about) for key, entry in DATASETS.items()), "DATA SET", "TASK", ""),
         )
         return "\n\n".join(sections) + "\n\n`seabench list NAME` and `seabench list training` show settings."
+    if name.casefold() == "shipped":
+        return _shipped()
     if name in ALGORITHMS:
         return _method(name)
     if name in BACKBONES:

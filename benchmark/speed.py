@@ -25,7 +25,7 @@ from seabench.planning.plan import Plan, make_plan
 from seabench.planning.profiles import PROFILES
 from seabench.planning.request import Request
 from seabench.reporting import formats
-from seabench.reporting.formats import Cell, Table
+from seabench.reporting.tables.table import Cell, Table
 from seabench.storage import tracking
 from seabench.storage.provenance import provenance
 from seabench.storage.record import Finished

@@ -7,6 +7,7 @@ from seabench.algorithms import ALGORITHMS
 from seabench.backbones import BACKBONES
 from seabench.backbones.runtime.compiling import compiler_works
 from seabench.datasets.domain import Dataset
+from seabench.execution import tracebacks
 from seabench.planning import plugins
 from seabench.planning.identity import code_identity
 from seabench.storage.provenance import provenance
@@ -18,6 +19,7 @@ from seabench.training.epochs import EpochScores
 from seabench.training.evaluation import NotFinite, evaluate, predictions, sensor_discrepancy
 from seabench.training.machine import device_name, repeatable
 from seabench.training.model import Model
+from seabench.training.snapshots import snapshot
 from seabench.training.trainer import Log
 
 
@@ -61,21 +63,23 @@ class Result:
     versions: dict[str, str] = field(default_factory=provenance)
 
 
-def crashed(run: Run, error: str) -> Result:
-    return Result(run, Crashed(error))
+def crashed(run: Run, error: str, traceback: str = "") -> Result:
+    return Result(run, Crashed(error, traceback))
 
 
-def _with_discrepancies(detail: Detail, model: Model, job: Job, dataset: Dataset) -> Detail:
-    """The report draws them for the first seed of methods whose backbone has a graph of the sensors."""
+def _for_figures(detail: Detail, model: Model, job: Job, dataset: Dataset) -> Detail:
+    """The detail, with what the figures draw of a network's first seed."""
     run = model.run
-    if not ("edges" in BACKBONES[run.backbone].provides and detail.curves and run.seed == 0 and run.split == "test"):
+    if not (detail.curves and run.seed == 0 and run.split == "test"):
         return detail
     scaled = dataset.for_scenario(run.scenario)
-    detail = replace(detail, discrepancy=sensor_discrepancy(model, scaled))
-    if not model.algorithm.needs:
-        return detail
     initial, _ = fitting.untrained(run, dataset, job.device)
-    return replace(detail, initial_discrepancy=sensor_discrepancy(initial, scaled))
+    detail = replace(detail, snapshot=snapshot(model, initial, scaled))
+    if "edges" in BACKBONES[run.backbone].provides:
+        detail = replace(detail, discrepancy=sensor_discrepancy(model, scaled))
+        if model.algorithm.needs:
+            detail = replace(detail, initial_discrepancy=sensor_discrepancy(initial, scaled))
+    return detail
 
 
 def _result(model: Model, log: Log, epochs: EpochScores, job: Job, dataset: Dataset) -> Result:
@@ -98,7 +102,7 @@ def _result(model: Model, log: Log, epochs: EpochScores, job: Job, dataset: Data
         stack=len(job.trainings),
         earlier_epochs=epochs.of(run),
     )
-    detail = _with_discrepancies(replace(detail, true=scores.true, predicted=scores.predicted), model, job, dataset)
+    detail = _for_figures(replace(detail, true=scores.true, predicted=scores.predicted), model, job, dataset)
     saved = model.with_familiar(scaled).to_bytes() if job.save_models else None
     return Result(run, outcome, detail, saved, predicted)
 
@@ -125,9 +129,9 @@ def perform(job: Job, dataset: Dataset) -> list[Result]:
     try:
         return _results(job, dataset)
     except Exception as error:
-        message = f"{type(error).__name__}: {error}"
+        message, traceback = f"{type(error).__name__}: {error}", tracebacks.described(error)
     if half := len(job.trainings) // 2:
         # The stack did not fit in memory, or the method does something that cannot be stacked.
         halves = job.trainings[:half], job.trainings[half:]
         return [result for part in halves for result in perform(replace(job, trainings=part), dataset)]
-    return [crashed(run, message) for run in job.runs]
+    return [crashed(run, message, traceback) for run in job.runs]

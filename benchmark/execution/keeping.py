@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from seabench.execution.jobs import Result
 from seabench.planning.plan import Plan
+from seabench.planning.request import Execution
 from seabench.storage.format_1 import former_id
 from seabench.storage.record import Diverged, Finished, Record
 from seabench.storage.run import Run
+from seabench.storage.shipped import shipped_among
 from seabench.storage.store import Store
 from seabench.storage.text import csv_text, slug
 
@@ -19,15 +21,26 @@ def stored_records(store: Store, plan: Plan, runs: Sequence[Run]) -> dict[str, R
     return {key: record for key in former if (record := found.get(key) or found.get(former[key]))}
 
 
-def is_final(record: Record, run: Run, store: Store, model_wanted: bool) -> bool:
+def shipped_records(plan: Plan, runs: Sequence[Run]) -> dict[str, Record]:
+    """The records that seabench ships of exactly these runs, by ID, as this plan would store them."""
+    found, records = shipped_among({run.id for run in runs}), {}
+    for run in (run for run in runs if run.id in found):
+        shipped = found[run.id]
+        records[run.id] = replace(shipped, context=plan.context(run), listed=False, shipped=True)
+    return records
+
+
+def is_final(record: Record, run: Run, store: Store, how: Execution) -> bool:
     """Whether training `run` again would add nothing to its `record`."""
     outcome = record.outcome
+    if record.shipped and not how.shipped:
+        return False
     if not isinstance(outcome, Finished):
         return isinstance(outcome, Diverged)
     has_model = bool(outcome.model) and (store.folder / outcome.model).exists()
     lost_predictions = bool(outcome.predictions) and not (store.folder / outcome.predictions).exists()
     lacks_epochs = bool(run.scored_every and outcome.metrics) and not record.by_epoch
-    return (has_model or not model_wanted) and not lost_predictions and not lacks_epochs
+    return (has_model or not how.save_models) and not lost_predictions and not lacks_epochs
 
 
 def with_flags(record: Record, store: Store, listed: bool, oracle: bool) -> Record:

@@ -1,5 +1,6 @@
 """What the user sees of a grid: its size, how long it will take, and each run as it ends."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +12,7 @@ from seabench.execution import scheduling
 from seabench.execution.jobs import Job
 from seabench.planning.plan import Plan
 from seabench.planning.request import Execution
-from seabench.storage.record import Record
+from seabench.storage.record import Crashed, Record
 from seabench.storage.text import counted
 
 
@@ -48,6 +49,18 @@ def announcement(plan: Plan, planned: int, jobs: Sequence[Job], workers: int, ho
     return "\n".join(lines)
 
 
+def about_shipped(standing_in: Sequence[Record], asked: bool) -> str:
+    """Which shipped runs stand in, or would if the user `asked`."""
+    names = ", ".join(dict.fromkeys(record.run.algorithm for record in standing_in))
+    if not asked:
+        return (
+            f"seabench ships {counted(len(standing_in), 'run')} of these ({names}). --shipped takes them as they are."
+        )
+    if not standing_in:
+        return "No shipped run matches the runs that are missing. `seabench list shipped` shows what there is."
+    return f"Shipped with seabench, and taken in place of training: {counted(len(standing_in), 'run')} ({names})."
+
+
 def summary(record: Record) -> str:
     figures = ", ".join(f"{name} {value:.2f}" for name, value in record.metrics.items())
     return f"{record.run}: {record.error or figures or 'done'}"
@@ -60,8 +73,10 @@ def progress(
     """Gives the function to call as each run ends. A terminal shows a bar; a log gets a line per run."""
     seconds = {run.id: scheduling.seconds(job, dataset) / len(job.runs) for job in jobs for run in job.runs}
     done = planned - len(seconds)
+    places_shown: set[str] = set()
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    has_bar = console.is_terminal and not console.quiet  # a bar takes over the output, and would hide a debugger's
+    with Progress(*columns, console=console, transient=True, disable=not has_bar) as bar:
         task = bar.add_task(f"{done}/{planned} runs", total=sum(seconds.values()))
 
         def advance(record: Record) -> None:
@@ -70,5 +85,10 @@ def progress(
             bar.update(task, advance=seconds[record.run.id], description=f"{done}/{planned} runs")
             if not (console.is_terminal and record.ok):
                 console.print(f"[{done}/{planned}] {summary(record)}")
+            if isinstance(record.outcome, Crashed) and (traceback := record.outcome.traceback):
+                place = traceback.partition(record.error)[0]
+                if place not in places_shown:  # once for all the runs that fail there
+                    places_shown.add(place)
+                    print(f"{record.run} failed:\n{traceback}", file=sys.stderr)
 
         yield advance

@@ -1,6 +1,7 @@
 """Makes the runs that an output folder lacks, and stores each as it arrives."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from types import TracebackType
 from typing import Self
 
@@ -9,13 +10,15 @@ from seabench.errors import UsageError
 from seabench.execution import keeping, scheduling
 from seabench.execution.jobs import Job, Result
 from seabench.execution.pools import Workers
-from seabench.execution.progress import announcement, plain_console, progress
+from seabench.execution.progress import about_shipped, announcement, plain_console, progress
 from seabench.planning.plan import Plan
 from seabench.planning.request import Execution
 from seabench.storage import tracking
-from seabench.storage.record import Record
+from seabench.storage.record import Detail, Record
+from seabench.storage.revisions import uses_shipped_code
 from seabench.storage.run import Run
 from seabench.storage.store import Store
+from seabench.storage.versions import mark_current
 
 
 class Runner:
@@ -58,11 +61,10 @@ class Runner:
             runs = scheduling.shard(runs, plan.dataset, self.how.shard)
         listed = {run.id for run in runs} if listed is None else listed
         stored = keeping.stored_records(self.store, plan, runs)
-        final = {
-            run.id
-            for run in runs
-            if run.id in stored and keeping.is_final(stored[run.id], run, self.store, self.how.save_models)
-        }
+        final = self._final(runs, stored)
+        if not again:
+            standing_in = self._shipped(plan, [run for run in runs if run.id not in final])
+            stored, final = stored | standing_in, final | standing_in.keys()
         jobs = scheduling.jobs([run for run in runs if again or run.id not in final], plan.dataset, self.how)
         workers = self._worker_count(jobs, plan.dataset)
         self.say(announcement(plan, len(runs), jobs, workers, self.how))
@@ -80,7 +82,29 @@ class Runner:
                         key = result.run.id
                         records[key] = self._record(result, plan, key in listed, stored.get(key), key in final)
                         advance(records[key])
+        mark_current(self.store, records.values())
         return records
+
+    def _final(self, runs: Sequence[Run], records: Mapping[str, Record]) -> set[str]:
+        """The IDs of the runs for which `records` leave nothing to train."""
+        answered = [run for run in runs if run.id in records]
+        return {run.id for run in answered if keeping.is_final(records[run.id], run, self.store, self.how)}
+
+    def _shipped(self, plan: Plan, missing: Sequence[Run]) -> dict[str, Record]:
+        """The shipped records that stand in for `missing` runs, now stored. Unless asked for, they are only named."""
+        shipped, asking = keeping.shipped_records(plan, missing), replace(self.how, shipped=True)
+        usable = [
+            shipped[run.id]
+            for run in missing
+            if run.id in shipped and keeping.is_final(shipped[run.id], run, self.store, asking)
+        ]
+        if usable or (self.how.shipped and any(map(uses_shipped_code, missing))):
+            self.say(about_shipped(usable, self.how.shipped))
+        if not self.how.shipped:
+            return {}
+        for record in () if self.how.dry_run else usable:
+            self.store.put(record, Detail())
+        return {record.id: record for record in usable}
 
     def _record(self, result: Result, plan: Plan, listed: bool, earlier: Record | None, final: bool) -> Record:
         record = keeping.new_record(result, plan, listed, earlier)

@@ -17,6 +17,14 @@ def _group(name: str) -> list[type[Algorithm]]:
     return [ALGORITHMS[member] for member in groups.get(name.casefold(), [])]
 
 
+def names_meant_by(text: str) -> list[str]:
+    """The methods that a group, a `.py` file or another spelling stands for. Empty for an unknown name."""
+    if text.endswith(".py"):
+        return plugins.load([text])
+    members = [ALGORITHMS[text]] if text in ALGORITHMS else _group(text)
+    return [algorithm.name for algorithm in members]
+
+
 def objection(algorithm: type[Algorithm], backbone: type[Backbone], task: str | None) -> str:
     """Why the method cannot run on this backbone and task, if it cannot."""
     if task and task not in algorithm.tasks:

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import linecache
 import sys
+import traceback
 import types
 from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
@@ -44,7 +45,10 @@ def load_sources(sources: Mapping[str, str]) -> None:
         try:
             exec(compile(source, path, "exec"), vars(module))
         except Exception as error:
-            raise UsageError(f"The plug-in {path} failed to load: {type(error).__name__}: {error}") from error
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+            where = "".join(traceback.format_list(frames))
+            message = f"The plug-in {path} failed to load: {type(error).__name__}: {error}\n{where}"
+            raise UsageError(message.rstrip()) from error
         _sources[path] = source
 
 

@@ -37,6 +37,7 @@ class Execution:
     compile: str = "auto"
     scheduler: str | None = None
     shard: str | None = None
+    shipped: bool = False
     save_models: bool = False
     mlflow: bool = True
     experiment: str | None = None

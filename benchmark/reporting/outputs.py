@@ -1,24 +1,29 @@
-"""Writes the tables, figures and report of an output folder."""
+"""Writes the tables, figures and report of an output folder. Matplotlib is imported only where figures are drawn."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from seabench.errors import UsageError
-from seabench.reporting import formats, layouts
+from seabench.reporting import formats
 from seabench.reporting.blocks import Block, blocks
+from seabench.reporting.choice import Choice
+from seabench.reporting.latex import latex
+from seabench.reporting.tables import catalogue
+from seabench.reporting.tables.table import Table
 from seabench.storage.record import Record
 from seabench.storage.store import Store
-from seabench.storage.sweeps import read_sweeps
-from seabench.storage.text import slug
+from seabench.storage.versions import outdated
 
-FORMS = {"md": formats.markdown, "tex": formats.latex, "csv": formats.csv}
-
-
-def _listed(records: Iterable[Record]) -> list[Block]:
-    return blocks(record for record in records if record.listed)
+FORMS = {"md": formats.markdown, "tex": latex, "csv": formats.csv}
 
 
-def _write(store: Store, tables: Mapping[str, list[formats.Table]]) -> list[Path]:
+def listed_blocks(store: Store, records: Iterable[Record], old_versions: bool = False) -> list[Block]:
+    """Without the runs that only a study asked for, and by default without those of plug-ins' old versions."""
+    listed = [record for record in records if record.listed]
+    hidden = set() if old_versions else {record.id for record in outdated(store, listed)}
+    return blocks(record for record in listed if record.id not in hidden)
+
+
+def _write(store: Store, tables: Mapping[str, list[Table]]) -> list[Path]:
     return [
         store.write(f"tables/{name}.{end}", form(group))
         for name, group in tables.items()
@@ -29,37 +34,34 @@ def _write(store: Store, tables: Mapping[str, list[formats.Table]]) -> list[Path
 def write_tables(store: Store, records: Iterable[Record]) -> list[Path]:
     """The statistics are left to `seabench tables`, unless an earlier copy would go stale: SciPy is slow to import."""
     with_statistics = (store.folder / "tables" / "statistics.md").exists()
-    return _write(store, layouts.everything(_listed(records), with_statistics=with_statistics))
+    return _write(store, catalogue.everything(listed_blocks(store, records), Choice(), with_statistics))
 
 
 def write_figures(store: Store, records: Mapping[str, Record]) -> list[Path]:
-    from seabench.reporting import figures
+    """Those of the sweeps."""
+    from seabench.reporting.gallery import Painter
 
-    return [
-        store.write(f"figures/{name}.{end}", figures.to_bytes(figure, end))
-        for name, figure in figures.sensitivity(read_sweeps(store), records).items()
-        for end in ("png", "pdf")
-    ]
-
-
-def _write_overviews(store: Store, found: Sequence[Block]) -> list[Path]:
-    """One per data set, of its largest block."""
-    from seabench.reporting import figures
-
-    largest = {block.dataset: block for block in sorted(found, key=lambda block: len(block.records)) if block.scenarios}
-    return [
-        store.write(f"figures/{slug('methods', name)}.png", figures.to_bytes(figures.overview(block)))
-        for name, block in largest.items()
-    ]
+    painter = Painter(store, store, Choice())
+    painter.sweeps(records)
+    return painter.paths
 
 
-def write_everything(store: Store, records: Mapping[str, Record], against: str) -> list[Path]:
+def write_everything(
+    source: Store, destination: Store, records: Mapping[str, Record], found: Sequence[Block], choice: Choice
+) -> list[Path]:
+    """The tables, the figures and the report.
+
+    Args:
+        source: the folder of the runs.
+        destination: where the files go.
+        records: all its runs.
+        found: the blocks to show, as `choice` has narrowed them.
+        choice: what the user asked for.
+    """
+    from seabench.reporting.gallery import Painter
     from seabench.reporting.page import page
 
-    names = {record.run.algorithm for record in records.values()}
-    if against != "SEA++" and against.casefold() not in map(str.casefold, names):
-        raise UsageError(f"--against {against} has no stored runs. Choose from: {', '.join(sorted(names))}.")
-    found = _listed(records.values())
-    tables, drawn = layouts.everything(found, against), _write_overviews(store, found) + write_figures(store, records)
-    pictures = {path.stem: path.read_bytes() for path in drawn if path.suffix == ".png"}
-    return [*_write(store, tables), *drawn, store.write("report.html", page(store, found, tables, pictures))]
+    tables, painter = catalogue.everything(found, choice), Painter(source, destination, choice)
+    written = _write(destination, tables)
+    report = destination.write("report.html", page(found, tables, painter.everything(found, records)))
+    return [*written, *painter.paths, report]

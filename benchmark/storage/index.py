@@ -38,6 +38,7 @@ def row(record: Record) -> dict[str, Any]:
         "predictions": finished.predictions if finished else "",
         "id": record.id,
         "tuned_with_target_labels": record.oracle,
+        "shipped": record.shipped,
         **record.best_epoch,
     }
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from seabench.datasets.domain import Task
 from seabench.datasets.metrics import HIGHER_IS_BETTER
 from seabench.storage.run import Run
+from seabench.storage.snapshot import Snapshot
 
 BEST_EPOCH = "oracle_"
 """The prefix of a metric at its best epoch."""
@@ -44,6 +45,7 @@ class Crashed:
     """An exception, or a worker that died. The next command tries the run again."""
 
     error: str
+    traceback: str = ""
     kind: Literal["crashed"] = "crashed"
 
 
@@ -83,6 +85,8 @@ class Record:
     """Whether the tables show it. They leave out runs that only a study asked for."""
     oracle: bool = False
     """Whether target labels chose some of its settings."""
+    shipped: bool = False
+    """Whether its result came with seabench, in place of training."""
 
     @property
     def ok(self) -> bool:
@@ -135,3 +139,4 @@ class Detail:
     discrepancy: list[float] = field(default_factory=list)
     initial_discrepancy: list[float] = field(default_factory=list)
     """Each sensor's distance between the domains, after training and before it."""
+    snapshot: Snapshot | None = None

@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from seabench.datasets.disk import replacing
 from seabench.errors import UsageError
 from seabench.storage import format_1, index
-from seabench.storage.record import Detail, Record
+from seabench.storage.record import Detail, Finished, Record
 from seabench.storage.run import digest
 
 FORMAT = 2
@@ -121,6 +121,9 @@ class Store:
                 found[path.stem] = replace(found[path.stem], oracle=True)
         return {record.id: record for record in sorted(found.values(), key=_position)}
 
+    def has_detail(self, record: Record) -> bool:
+        return not record.shipped and (self.folder / "runs" / f"{record.id}.jsonl").exists()
+
     def detail(self, record: Record) -> Detail:
         """A run's curves and predictions. They are empty if the run is only packed."""
         with suppress(OSError, ValueError, IndexError):
@@ -138,10 +141,26 @@ class Store:
     def pack(self) -> Path:
         """Gather all records in one small file, which is enough to rebuild the tables and to resume."""
         with self.lock():
-            absorbed = self._packed_files()
-            text = "".join(map(record_line, self.records().values()))
-            # Copying two folders together overwrites one's packed.jsonl, but not this copy.
-            written = self.write(f"packed/{digest(text)}.jsonl", text), self.write(PACKED, text)
-            for path in set(absorbed) - set(written):
-                path.unlink()
+            return self._repack(self.records().values())
+
+    def _repack(self, records: Iterable[Record]) -> Path:
+        absorbed, text = self._packed_files(), "".join(map(record_line, records))
+        # Copying two folders together overwrites one's packed.jsonl, but not this copy.
+        written = self.write(f"packed/{digest(text)}.jsonl", text), self.write(PACKED, text)
+        for path in set(absorbed) - set(written):
+            path.unlink()
         return written[1]
+
+    def remove(self, records: Collection[Record]) -> None:
+        """Delete these runs, with their models and predictions."""
+        ids = {record.id for record in records}
+        finished = [record.outcome for record in records if isinstance(record.outcome, Finished)]
+        products = {name for outcome in finished for name in (outcome.model, outcome.predictions)}
+        with self.lock():
+            if self._packed_files():
+                self._repack(record for record in self.records().values() if record.id not in ids)
+            doomed = [path for path in self.folder.glob("runs/*") if path.stem in ids]
+            for kind in ("models", "predictions"):
+                doomed += [path for path in self.folder.glob(f"{kind}/*") if f"{kind}/{path.name}" in products]
+            for path in doomed:
+                path.unlink()

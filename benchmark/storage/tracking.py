@@ -132,6 +132,7 @@ def _tags(record: Record) -> dict[str, str]:
         "mlflow.source.name": "seabench",
         "mlflow.source.git.commit": record.versions["revision"],
         "tuned_with_target_labels": str(record.oracle),
+        "shipped": str(record.shipped),
         **{f"version.{name}": value for name, value in record.versions.items()},
         **{name: text for name, text in remarks.items() if text},
     }

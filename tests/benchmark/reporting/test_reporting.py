@@ -9,8 +9,12 @@ import pytest
 from support import command, plan, sensor_table
 
 import seabench
-from seabench.reporting import figures, formats, layouts, significance
+from seabench.reporting import significance, wording
 from seabench.reporting.blocks import blocks
+from seabench.reporting.figures.overview import overview
+from seabench.reporting.latex import latex
+from seabench.reporting.tables import comparison, published, statistics
+from seabench.reporting.tables.table import Cell, Table
 from seabench.storage.record import Context, Crashed, Finished, Record
 from seabench.storage.revisions import shipped_code_of
 from seabench.storage.run import NUMERICS
@@ -30,7 +34,7 @@ def record():
 
 
 def shown(records):
-    table = layouts.paper_table(1, blocks(records))[0]
+    table = comparison.methods(blocks(records)[0])[0]
     return {row[0].text: [f"{cell} {cell.mark}".strip() for cell in row[2:]] for row in table.rows}
 
 
@@ -57,7 +61,7 @@ def test_a_missing_or_failed_run_never_improves_an_average(record):
     runs = [record("Source", target, seed, 30) for target in "23" for seed in (0, 1)]
     runs += [record("DANN", "2", 0, 5), record("DANN", "2", 1, None), record("DANN", "3", 0, 5)]
     assert shown(runs)["DANN"] == ["failed 1/2", "missing 1/2", "incomplete"]
-    assert [cell.text for cell in layouts.statistics(blocks(runs)[0], "rmse", "Source").rows[-1][:3]] == [
+    assert [cell.text for cell in statistics.over_scenarios(blocks(runs)[0], "rmse").rows[-1][:3]] == [
         "DANN",
         "2",
         "incomplete",
@@ -76,7 +80,7 @@ def test_different_settings_are_never_pooled(record):
 
 def test_runs_of_other_numerics_or_other_code_say_so(record):
     old, new = (
-        block.caption for block in blocks(record("DANN", "2", 0, 1, numerics=n) for n in (NUMERICS - 1, NUMERICS))
+        block.setup for block in blocks(record("DANN", "2", 0, 1, numerics=n) for n in (NUMERICS - 1, NUMERICS))
     )
     assert "another version" in old
     assert "another version" not in new
@@ -95,19 +99,19 @@ def test_a_changed_domain_starts_a_new_table_that_keeps_the_runs_which_do_not_us
 
 
 def test_the_papers_figures_stand_beside_ours_and_only_for_its_data(record):
-    [table, _] = layouts.beside_the_paper(blocks([record("CoDATS", "3", 0, 20, dataset="cmapss")]))
+    table = published.beside_the_paper(*blocks([record("CoDATS", "3", 0, 20, dataset="cmapss")]), "rmse")
     assert [[cell.text for cell in row] for row in table.rows] == [
         ["CoDATS (ours)", "1", "20.00", "20.00"],
         ["CoDATS (paper)", "10", "26.67", "26.67"],
     ]
-    assert not layouts.beside_the_paper(blocks([record("CoDATS", "3", 0, 20)]))
-    assert layouts.published()["opportunity", "accuracy", "sea++"]["Avg."] == "88.31"
+    assert not published.beside_the_paper(*blocks([record("CoDATS", "3", 0, 20)]), "rmse")
+    assert published.published()["opportunity", "accuracy", "sea++"]["Avg."] == "88.31"
 
 
 def test_the_overview_ranks_complete_rows_and_marks_the_papers_mean(record):
     cells = {"Source": (30, 20), "CoDATS": (10, 14), "DANN": (5, None)}
     runs = [record(name, "3", *cell, dataset="cmapss") for name, own in cells.items() for cell in enumerate(own)]
-    [axes] = figures.overview(*blocks(runs)).axes
+    [axes] = overview(*blocks(runs), "rmse").axes
     assert [label.get_text() for label in axes.get_yticklabels()] == ["CoDATS  12.00", "Source  25.00"]
     assert [line.get_xdata()[0] for line in axes.lines if "paper" in line.get_label()] == [26.67, 35.28]
 
@@ -115,7 +119,7 @@ def test_the_overview_ranks_complete_rows_and_marks_the_papers_mean(record):
 def test_statistics_against_closed_forms():
     assert significance.holm([0.01, 0.04, 0.03, 0.5]).tolist() == pytest.approx([0.04, 0.09, 0.09, 0.5])
     assert significance.interval(np.array([1.0, 3])) == pytest.approx((2 - 12.7062, 2 + 12.7062), abs=1e-4)
-    assert significance.mean_ranks(np.array([[1, 5], [2, 5], [3, 1]]), higher_is_better=True).tolist() == [
+    assert significance.ranks(np.array([[1, 5], [2, 5], [3, 1]])).mean(1).tolist() == [
         2.25,
         1.75,
         2,
@@ -125,7 +129,7 @@ def test_statistics_against_closed_forms():
 
 
 def test_small_values_keep_their_digits():
-    assert [layouts.number(value) for value in (0.00123, 0, 19.084)] == ["0.00123", "0.00", "19.08"]
+    assert [wording.number(value) for value in (0.00123, 0, 19.084)] == ["0.00123", "0.00", "19.08"]
 
 
 HOSTILE = ("=1+1|$\\x_{a}%", "../<script>中")
@@ -155,7 +159,7 @@ def test_users_text_stays_text(hostile):
     page = (hostile / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert not re.search("<script|<b>|(src|href)=.(?!data:|#)", page)
-    assert page.count("data:image/png") == 4
+    assert page.count("data:image/png") == 11
     assert "<script" not in (hostile / "tables" / "table2.md").read_text()
     for path in (hostile / "runs.csv", hostile / "tables" / "table2.csv"):
         cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
@@ -166,11 +170,11 @@ def test_users_text_stays_text(hostile):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_alone_and_inside_a_document(hostile, tmp_path):
-    wide = formats.Table("wide", "", ["a"] * 200, [[formats.Cell("[x]*")] * 200] * 40)
-    (tmp_path / "wide.tex").write_text(formats.latex([wide]))
+    wide = Table("wide", "", ["a"] * 200, [[Cell("[x]*")] * 200] * 40)
+    (tmp_path / "wide.tex").write_text(latex([wide]))
     shutil.copy(hostile / "tables" / "table2.tex", tmp_path)
     (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{graphicx}\begin{document}\input{table2}\input{wide}\end{document}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table2}\input{wide}\end{document}"
     )
     for name in ("table2", "paper"):
         done = subprocess.run(

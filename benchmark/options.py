@@ -1,0 +1,145 @@
+"""The command line's commands and options, and their help."""
+
+import argparse
+from typing import Any, NoReturn
+
+from seabench import __version__
+from seabench.errors import UsageError
+from seabench.planning.profiles import PROFILES
+
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}\nSee `{self.prog} --help`.")
+
+
+def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
+    what = parser.add_argument_group("what to run").add_argument
+    what("--algos", **_MANY, metavar="NAME", help=f"methods, a method's .py file, all, paper or ablations ({algos})")
+    what("--dataset", help="a name from `seabench list`, or the path of your own data (the profile's)")
+    what("--data-dir", metavar="DIR", help="where public data lies or goes ($SEABENCH_DATA, else the user's cache)")
+    what("--scenarios", **_MANY, metavar="S:T", help="such as 1:2, 1+2:3 to pool sources, or development (all)")
+    what("--profile", choices=PROFILES, help="the protocol: budget, seeds and defaults (paper)")
+    what("--seeds", type=int, metavar="N", help="run seeds 0 to N-1 (the profile's)")
+    what("--steps", type=int, metavar="N", help="training steps per run (the profile's)")
+    what("--backbone", metavar="NAME", help="the encoder that all methods share (the profile's)")
+    what("--set", **_MANY, dest="settings", metavar="KEY=VALUE", help="settings; METHOD.KEY=VALUE for one method")
+    what("--settings", dest="settings_file", metavar="FILE", help="a settings file, as `sweep --tune` writes it")
+    _add_plugin_option(parser)
+
+    table = parser.add_argument_group("your own table").add_argument
+    table("--domain-column", metavar="NAME", help="says which machine, site or person a row is from")
+    table("--label-column", metavar="NAME", help="what to predict; empty where unknown")
+    table("--window", type=int, metavar="N", help="rows per window")
+    table("--stride", type=int, metavar="N", help="rows between windows (1; more in very long tables)")
+    table("--group-column", metavar="NAME", help="separate recordings within a domain")
+    table("--time-column", metavar="NAME", help="orders the rows (the file's order)")
+    table("--condition-column", metavar="NAME", help="operating conditions, each scaled on its own")
+    table("--ignore-columns", **_MANY, metavar="NAME", help="columns that are not sensors")
+    table("--task", choices=["classification", "regression"], help="(from the labels)")
+    _add_spelling_options(table)
+
+    how = parser.add_argument_group("where and how").add_argument
+    _add_output_options(how)
+    how("--device", help="cpu, cuda or cuda:N (cpu)")
+    how("--workers", type=int, metavar="N", help="local worker processes (one per core; up to 8 on a GPU)")
+    how("--stack", type=int, metavar="N", help="runs trained as one (1 on a CPU; by memory on a GPU)")
+    how("--compile", choices=["auto", "on", "off"], help="use torch.compile (auto: for long runs)")
+    how("--scheduler", metavar="ADDRESS", help="send the runs to this Dask scheduler")
+    how("--shard", metavar="I/N", help="make only the Ith of N parts of the grid")
+    how("--shipped", action="store_true", help="take the runs that come with seabench in place of training them")
+    how("--save-models", action="store_true", help="store each run's model")
+    how("--dry-run", action="store_true", help="check everything, show the plan and stop")
+
+
+def _add_plugin_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--plugin", dest="plugins", action="append", metavar="FILE", help="your methods or backbones")
+
+
+def _add_spelling_options(add: Any) -> None:
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where the file leaves it open")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y, where the file leaves it open")
+
+
+def _add_output_options(add: Any) -> None:
+    add("--out", metavar="DIR", help="the folder of results (out)")
+    add("--no-mlflow", dest="mlflow", action="store_false", help="do not log to MLflow")
+    add("--experiment", metavar="NAME", help="of MLflow ($MLFLOW_EXPERIMENT_NAME, else one per data set)")
+    add("--quiet", action="store_true", help="print nothing but errors")
+
+
+def _add_table_options(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_argument_group("what to show (all that is stored)").add_argument
+    what(
+        "--algos", **_MANY, metavar="ROW", help="the rows, in order: NAME, 'NAME[key=value]', or 'NAME[]' for defaults"
+    )
+    what("--dataset", **_MANY, metavar="NAME", help="the data sets")
+    what("--scenarios", **_MANY, metavar="S:T", help="the columns, in order")
+    what("--metric", **_MANY, metavar="NAME", help="rmse, score, accuracy or macro_f1; the figures take the first")
+    what("--backbone", **_MANY, metavar="NAME", help="the backbones, in the order in which they stand side by side")
+    what("--label", **_MANY, dest="labels", metavar="ROW=TEXT", help="what to call a row")
+    what("--against", metavar="ROW", help="the row that the others are tested against (SEA++, else Source)")
+    what("--old-versions", action="store_true", help="also show the runs of plug-ins' earlier versions")
+
+    where = parser.add_argument_group("where").add_argument
+    _add_output_options(where)
+    where("--to", metavar="DIR", help="write the tables, figures and report here, such as beside a paper (--out)")
+    where("--pack", action="store_true", help="also gather the runs' records in one small file")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="seabench", description="Unsupervised domain adaptation on multivariate time series.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        # Options that are not given stay out of the result, so each default is written once, in the API.
+        return commands.add_parser(name, help=about, description=about, argument_default=argparse.SUPPRESS)
+
+    run = command("run", "train methods x scenarios x seeds, and print the table")
+    run.add_argument("--repeat", metavar="RUN", help="train a stored run again: its file, FOLDER/ID or ID")
+    _add_grid_options(run, "all")
+
+    sweep = command("sweep", "study a method's sensitivity to its settings, or tune them")
+    sweep.add_argument("--vary", nargs="+", action="extend", metavar="KEY[=A,B]", help="(the paper's four studies)")
+    sweep.add_argument("--tune", action="store_true", help="search each method's declared ranges")
+    sweep.add_argument("--trials", type=int, metavar="N", help="per method (20)")
+    sweep.add_argument(
+        "--select",
+        metavar="RULE",
+        help="dev, iwcv or source-risk; with target labels, few-shot or target-validation (dev)",
+    )
+    _add_grid_options(sweep, "SEA++")
+
+    _add_table_options(command("tables", "write tables, figures and the HTML report from stored runs"))
+
+    prune = command("prune", "delete the runs of plug-ins' old versions")
+    prune.add_argument("--out", metavar="DIR", help="the folder of results (out)")
+    prune.add_argument("--dry-run", action="store_true", help="only say what would go")
+
+    listing = command("list", "show the methods, backbones and data sets, or the settings of one")
+    listing.add_argument(
+        "name", nargs="?", default=None, help="a method, backbone or data set, `training` or `shipped`"
+    )
+    _add_plugin_option(listing)
+
+    predict = command("predict", "print a saved model's predictions as CSV")
+    predict.add_argument("model", metavar="MODEL", help="a .safetensors file from --save-models")
+    predict.add_argument("file", metavar="FILE", help="raw data: a table, .npz or .pt")
+    predict.add_argument("--stride", type=int, metavar="N", help="rows between windows (as in training)")
+    _add_spelling_options(predict.add_argument)
+    _add_plugin_option(predict)
+
+    speed = command("speed", "time training steps and the waits around them")
+    speed.add_argument("--yardstick", metavar="FILE", help="a plain PyTorch script to time alongside")
+    speed.add_argument("--algos", nargs="+", metavar="NAME", help="(all)")
+    speed.add_argument("--shapes", nargs="+", choices=["cmapss", "dsads", "opportunity"], help="(all three)")
+    speed.add_argument("--parts", nargs="+", choices=["steps", "waits", "cores"], help="(all three)")
+    speed.add_argument("--seconds", type=float, help="length of each timing (1)")
+    speed.add_argument("--rounds", type=int, metavar="N", help="timings of each step (3)")
+    speed.add_argument("--device", help="where to time the steps: cpu, cuda or cuda:N (cpu)")
+    speed.add_argument("--data-dir", metavar="DIR", help="C-MAPSS, to time its loading")
+    speed.add_argument("--out", metavar="DIR", help="also store the timings here")
+    return parser

@@ -1,0 +1,1 @@
+"""One kind of figure a file. `catalogue` says which of them a folder gets."""

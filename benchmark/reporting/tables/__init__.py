@@ -1,0 +1,1 @@
+"""One kind of table a file. `catalogue` says which of them a folder gets."""
