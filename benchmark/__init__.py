@@ -8,7 +8,14 @@ from typing import Any
 __version__ = "0.2.0"
 
 # Imported on first use, so that `seabench --help` does not wait for PyTorch.
-_HOMES = {"run": "api", "sweep": "api", "tables": "api", "Adapter": "estimator", "load_model": "training.model"}
+_HOMES = {
+    "run": "api",
+    "sweep": "api",
+    "tables": "api",
+    "Adapter": "estimator",
+    "export": "adapting.exporting",
+    "load_model": "training.model",
+}
 __all__ = list(_HOMES)
 
 

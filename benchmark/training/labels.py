@@ -1,6 +1,7 @@
 """Labels as the network sees them: class numbers from 0, or values from 0 to 1."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,5 +32,9 @@ class Labels:
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         if self.classes:
             return np.array(self.classes)[outputs.argmax(1)]
-        values = outputs[:, 0].astype(float)
+        return self.in_units(outputs.astype(float))
+
+    def in_units(self, outputs: Any) -> Any:
+        """From a regression's (windows, 1) outputs, as an array or a tensor, to values in the labels' units."""
+        values = outputs[:, 0]
         return self.low + (self.high - self.low) * (values.clip(0, 1) if self.clip else values)

@@ -28,7 +28,7 @@ def predicting_state(algorithm: Algorithm) -> dict[str, Tensor]:
     """The state of each of the method's networks and buffers that a prediction touches."""
     state = algorithm.state_dict(keep_vars=True)
     # A plug-in may choose its path by the data, so one trial prediction would not show all that it needs.
-    if not (not algorithm.cpu_only and type(algorithm).__module__.startswith("seabench.")):
+    if not (algorithm.has_network and type(algorithm).__module__.startswith("seabench.")):
         return state
     device = next(algorithm.parameters()).device
     with torch.no_grad(), _TensorsUsed() as used:
