@@ -52,6 +52,10 @@ def _dispatch(command: str, **options: Any) -> int:
         print(listing(**options))
     elif command == "predict":
         _predict(**options)
+    elif command == "export":
+        from seabench import export
+
+        print(export(**options))
     elif command == "speed":
         from seabench.speed import benchmark
 

@@ -132,6 +132,12 @@ def build_parser() -> argparse.ArgumentParser:
     _add_spelling_options(predict.add_argument)
     _add_plugin_option(predict)
 
+    export = command("export", "write a saved model as an ONNX graph, scaling included")
+    export.add_argument("model", metavar="MODEL", help="a .safetensors file")
+    export.add_argument("file", metavar="FILE.onnx", help="the graph to write")
+    export.add_argument("--domain", metavar="NAME", help="whose scaling the graph has (the target's)")
+    _add_plugin_option(export)
+
     speed = command("speed", "time training steps and the waits around them")
     speed.add_argument("--yardstick", metavar="FILE", help="a plain PyTorch script to time alongside")
     speed.add_argument("--algos", nargs="+", metavar="NAME", help="(all)")
