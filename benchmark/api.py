@@ -23,7 +23,7 @@ from seabench.storage.versions import outdated
 if TYPE_CHECKING:
     import pandas as pd
 
-_LISTS = ("algos", "scenarios", "plugins", "ignore_columns")
+_LISTS = ("algos", "scenarios", "plugins", "ignore_columns", "sensor_columns")
 
 
 def _texts(value: str | Path | Iterable[str | Path]) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from seabench.api import sort_options
 from seabench.datasets import arrays
 from seabench.datasets.disk import replacing
-from seabench.datasets.domain import CutDataSettings
+from seabench.datasets.domain import UserDataSettings
 from seabench.datasets.recognition import DomainRecogniser
 from seabench.datasets.user.ready_cut import from_arrays
 from seabench.errors import UsageError
@@ -105,9 +105,10 @@ class Adapter(BaseEstimator):
         check_device(self.device)
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
             raise UsageError(f"The seed must be a whole number from 0, not {self.seed!r}.")
-        source, target, labels = np.asarray(X_source), np.asarray(X_target), np.asarray(y_source)
+        source, target = arrays.numeric_windows(X_source, "X_source"), arrays.numeric_windows(X_target, "X_target")
+        labels = np.asarray(y_source)
         settings = self.settings or {}
-        dataset = from_arrays(source, labels, target, self.task, validated(CutDataSettings, settings).normalise)
+        dataset = from_arrays(source, labels, target, self.task, validated(UserDataSettings, settings).normalise)
         options = {"steps": self.steps, "backbone": self.backbone, "settings": settings}
         request, _ = sort_options({"algos": self.algorithm, "profile": "quick", **options})
         runs = replace(make_plan(request, dataset), seeds=[int(self.seed)]).runs()

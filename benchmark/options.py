@@ -28,18 +28,7 @@ def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
     what("--set", **_MANY, dest="settings", metavar="KEY=VALUE", help="settings; METHOD.KEY=VALUE for one method")
     what("--settings", dest="settings_file", metavar="FILE", help="a settings file, as `sweep --tune` writes it")
     _add_plugin_option(parser)
-
-    table = parser.add_argument_group("your own table").add_argument
-    table("--domain-column", metavar="NAME", help="says which machine, site or person a row is from")
-    table("--label-column", metavar="NAME", help="what to predict; empty where unknown")
-    table("--window", type=int, metavar="N", help="rows per window")
-    table("--stride", type=int, metavar="N", help="rows between windows (1; more in very long tables)")
-    table("--group-column", metavar="NAME", help="separate recordings within a domain")
-    table("--time-column", metavar="NAME", help="orders the rows (the file's order)")
-    table("--condition-column", metavar="NAME", help="operating conditions, each scaled on its own")
-    table("--ignore-columns", **_MANY, metavar="NAME", help="columns that are not sensors")
-    table("--task", choices=["classification", "regression"], help="(from the labels)")
-    _add_spelling_options(table)
+    _add_column_options(parser)
 
     how = parser.add_argument_group("where and how").add_argument
     _add_output_options(how)
@@ -54,13 +43,32 @@ def _add_grid_options(parser: argparse.ArgumentParser, algos: str) -> None:
     how("--dry-run", action="store_true", help="check everything, show the plan and stop")
 
 
+def _add_column_options(parser: argparse.ArgumentParser) -> None:
+    table = parser.add_argument_group("your own data").add_argument
+    table("--domain-column", metavar="NAME", help="says which machine, site or person a row is from (folder or file)")
+    table("--domain-pattern", metavar="REGEX", help="finds the domain in a file's path, such as '(.+)_run'")
+    table("--label-column", metavar="NAME", help="what to predict; empty where unknown")
+    table("--window", type=int, metavar="N", help="rows per window")
+    table("--stride", type=int, metavar="N", help="rows between windows (1; more in very long tables)")
+    table("--group-column", metavar="NAME", help="separate machines or recordings within a domain (each file)")
+    table("--time-column", nargs="+", metavar="NAME", help="one column, or a date's and a time's (the file's order)")
+    table("--condition-column", metavar="NAME", help="operating conditions, each scaled on its own")
+    table("--sensor-columns", **_MANY, metavar="NAME", help="the sensors (every other numeric column)")
+    table("--ignore-columns", **_MANY, metavar="NAME", help="columns that are not sensors")
+    table("--sensor-name-column", metavar="NAME", help="names the sensor, where each has rows of its own")
+    table("--task", choices=["classification", "regression"], help="(from the labels)")
+    _add_reading_options(table)
+
+
 def _add_plugin_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plugin", dest="plugins", action="append", metavar="FILE", help="your methods or backbones")
 
 
-def _add_spelling_options(add: Any) -> None:
+def _add_reading_options(add: Any) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where the file leaves it open")
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y, where the file leaves it open")
+    add("--time-step", type=float, metavar="STEP", help="thin the rows to one every STEP seconds, or units of time")
+    add("--channels", choices=["first", "last"], help="where an array of windows has its sensors (from its shape)")
 
 
 def _add_output_options(add: Any) -> None:
@@ -129,7 +137,8 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("model", metavar="MODEL", help="a .safetensors file from --save-models")
     predict.add_argument("file", metavar="FILE", help="raw data: a table, .npz or .pt")
     predict.add_argument("--stride", type=int, metavar="N", help="rows between windows (as in training)")
-    _add_spelling_options(predict.add_argument)
+    predict.add_argument("--domain", metavar="NAME", help="scale all rows as this domain (each as its own)")
+    _add_reading_options(predict.add_argument)
     _add_plugin_option(predict)
 
     export = command("export", "write a saved model as an ONNX graph, scaling included")

@@ -31,7 +31,8 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         raise
     except (*ARCHIVE_ERRORS, ValueError, MemoryError) as error:
         raise DataError(
-            f"{path.name} is not an .npz file of plain arrays ({error}). Save text with dtype str, not object."
+            f"{path.name} is not an .npz file of plain arrays ({error}). Save text with dtype str, not object, "
+            "and cut or pad a ragged list of windows to one length."
         ) from None
 
 
@@ -51,7 +52,7 @@ def read_pt(content: bytes | Path, name: str) -> tuple[np.ndarray, np.ndarray | 
             file.seek(0)
             stored = torch.load(file, map_location="cpu", weights_only=True)
         labels = stored.get("labels")
-        return np.asarray(stored["samples"]), None if labels is None else np.asarray(labels)
+        return numeric_windows(stored["samples"], name), None if labels is None else np.asarray(labels)
     except DataError:
         raise
     except pickle.UnpicklingError:
@@ -62,15 +63,28 @@ def read_pt(content: bytes | Path, name: str) -> tuple[np.ndarray, np.ndarray | 
         ) from None
 
 
-def checked(values: np.ndarray, name: str) -> np.ndarray:
-    """`values` as (windows, sensors, length). Two axes mean one sensor."""
-    if values.ndim not in (2, 3) or values.dtype.kind not in "biuf" or not len(values):
+def numeric_windows(values: Any, name: str) -> np.ndarray:
+    """`values` as an array of numbers with two or three axes. Messages call it `name`."""
+    ragged = DataError(f"{name} is ragged: its windows differ in length. Cut or pad them to one length.")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ragged from None
+    if array.dtype == object and array.ndim == 1 and len({np.shape(window) for window in array}) > 1:
+        raise ragged
+    if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not len(array):
         raise DataError(
-            f"{name} must hold numbers of shape (windows, sensors, length), not {values.dtype} of shape {values.shape}."
+            f"{name} must hold numbers of shape (windows, sensors, length), not {array.dtype} of shape {array.shape}."
         )
-    values = values[:, None] if values.ndim == 2 else values
-    check_shape(*values.shape[1:])
-    return values
+    return array
+
+
+def checked(values: Any, name: str) -> np.ndarray:
+    """`values` as (windows, sensors, length). Two axes mean one sensor."""
+    array = numeric_windows(values, name)
+    array = array[:, None] if array.ndim == 2 else array
+    check_shape(*array.shape[1:])
+    return array
 
 
 def sensor_names(count: int) -> tuple[str, ...]:

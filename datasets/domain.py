@@ -80,7 +80,7 @@ class Domain:
     positions: "pd.DataFrame | None" = None
     """Where each window of `whole` ends, in the user's terms."""
     supervised: Parts | None = None
-    """The split for a method that trains on the target's labels, where `test` is not apart from `train`."""
+    """A user's domain, split for a method that trains on the target's labels."""
     raw: np.ndarray | None = None
     """A user's signal before scaling. A built-in data set's is restored when needed, to save memory."""
     conditions: np.ndarray | None = None
@@ -89,6 +89,15 @@ class Domain:
     @property
     def has_labels(self) -> bool:
         return len(self.fit.labelled()) > 0
+
+    def parts(self, *, holdout: bool, trains_as_target: bool) -> Parts:
+        """What trains, what validates and what tests, for a run that holds out validation data or does not.
+
+        `trains_as_target` is for a method that learns from the target's labels.
+        """
+        if trains_as_target and self.supervised:
+            return self.supervised
+        return Parts(self.fit if holdout else self.train, self.validation, self.test)
 
     def raw_signal(self) -> np.ndarray:
         return self.scaler.restore(self.train.signal, self.conditions) if self.raw is None else self.raw
@@ -178,22 +187,14 @@ class Dataset:
             return {name: self.domains[name].scaler for name in (scenario.target, *scenario.sources)}
         return self._scenario_scaler.choose(scenario, scaling).scalers
 
-    def for_scenario(
-        self, scenario: Scenario, scaling: Scaling | None = None, *, target_trains: bool = False
-    ) -> "Dataset":
-        """The scenario's domains alone, scaled as `scalers_for` says. A run trains and is scored on this.
-
-        `target_trains` is for a method that learns from the target's labels, and so needs a test part apart.
-        """
+    def for_scenario(self, scenario: Scenario, scaling: Scaling | None = None) -> "Dataset":
+        """The scenario's domains alone, scaled as `scalers_for` says. A run trains and is scored on this."""
         scalers = self.scalers_for(scenario, scaling)
         domains = {name: self._scenario_scaler.scaled(name, scaler) for name, scaler in scalers.items()}
         target = domains[scenario.target]
-        if target_trains and target.supervised:
-            fit, validation, test = target.supervised
-            domains[target.name] = replace(target, train=fit, fit=fit, validation=validation, test=test)
-        elif self.from_user and not target_trains:
+        if target.supervised:
             # Labels chose a user's `fit`, and a target's labels must steer nothing.
-            domains[target.name] = replace(target, fit=target.train)
+            domains[target.name] = replace(target, fit=target.train, validation=target.supervised.validation)
         return replace(self, domains=domains, scaling=None)
 
     def notes_for(self, scenario: Scenario) -> list[str]:

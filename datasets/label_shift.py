@@ -20,6 +20,10 @@ PLAUSIBLE = 4
 """...and leaves no more than this many times what moving the domain would leave."""
 DECISIVE = 0.6
 """Otherwise, another mix is believed only if it cuts the distance after moving to this share."""
+WIDEST_PART = 1.2
+"""A target that ranges this much more widely than the source is no part of the source's range."""
+SLIGHT = 0.2
+"""A movement, in deviations, that is not worth making."""
 MOST_CLASSES_TRIED = 8
 MOST_POINTS = 1600
 ROUNDS = 6
@@ -122,6 +126,11 @@ class _Mixture:
     def distance(self, target: Profile, shares: np.ndarray) -> float:
         return _relative_distance(*self._compare(target), shares)
 
+    def explained_by(self, target: Profile, shares: np.ndarray) -> float:
+        """What share of the distance from the source to `target` goes when the source is mixed in these `shares`."""
+        form, _ = self._compare(target)
+        return float(1 - shares @ form @ shares / max(self.shares @ form @ self.shares, 1e-9))
+
     def nearest_mix(self, target: Profile) -> tuple[np.ndarray, float]:
         """The shares at which the source is nearest to `target`, and the distance that remains."""
         from scipy.optimize import nnls
@@ -162,11 +171,24 @@ class _Mixture:
 
     def implausibility(self, fit: Fit, shared: Profile, separate: Profile) -> float:
         """Of two fits that are about as close, prefer one that moves few sensors, to labels that new machines have."""
-        mean, deviation = shared.moments()
-        new_mean, new_deviation = separate.moved(fit.gain, fit.shift).moments()
+        (mean, deviation), (new_mean, new_deviation) = shared.moments(), separate.moved(fit.gain, fit.shift).moments()
         stretch = np.log((new_deviation + 1e-6) / (deviation + 1e-6))
         movement = np.log(0.01 + (new_mean - mean) ** 2 + stretch**2).mean()
         return float(np.log(fit.distance + NEGLIGIBLE) + movement / 2 - fit.shares @ self.opening_shares / 2)
+
+
+def _movement(before: Profile, after: Profile) -> float:
+    """The largest change of a sensor's mean and deviation, in deviations of the source."""
+    (mean, deviation), (new_mean, new_deviation) = before.moments(), after.moments()
+    return float(np.hypot(new_mean - mean, new_deviation - deviation).max())
+
+
+def _travel(source: Profile, target: Profile) -> float:
+    """How widely `target` ranges, beside `source`, in the direction in which the numeric label grows."""
+    levels, labels = source.levels - source.levels.mean(axis=0), source.labels - source.labels.mean()
+    ridge = 0.1 * len(levels) * np.eye(levels.shape[1])
+    direction = np.linalg.solve(levels.T @ levels + ridge, levels.T @ labels)
+    return float((target.levels @ direction).std() / max((levels @ direction).std(), 1e-12))
 
 
 def _decisively_nearer(distance: float, than: float) -> bool:
@@ -189,15 +211,16 @@ def judge_target(source: Profile, shared: Profile, separate: Profile, classifica
     decisive = [fit for fit in fits if _decisively_nearer(fit.distance, than=same_mix.distance)]
     best = min(decisive, key=implausibility, default=same_mix)
 
-    explained = 1 - unmoved_distance / max(mixture.distance(shared, mixture.shares), 1e-9)
-    if explained >= EXPLAINED and unmoved_distance < PLAUSIBLE * (best.distance + NEGLIGIBLE):
+    explained = mixture.explained_by(shared, shares)
+    is_another_mix = explained >= EXPLAINED and unmoved_distance < PLAUSIBLE * (best.distance + NEGLIGIBLE)
+    if is_another_mix and (classification or _travel(source, shared) < WIDEST_PART):
         reason = f"as another mix of labels explains {explained:.0%} of the difference"
         # Bands are too coarse a picture of numeric labels for their moments to improve on the raw levels.
-        if not classification or unmoved_distance < 1.2 * nearby.distance + NEGLIGIBLE / 5:
+        if not classification or _movement(shared, separate.moved(nearby.gain, nearby.shift)) < SLIGHT:
             return Verdict("shared", nearby, reason)
         return Verdict("reweighted", nearby, f"{reason}, and the sensors the rest")
-    if best is same_mix:
-        return Verdict("separate", best, "as no other mix of labels explains the difference")
+    if best is same_mix or _movement(separate, separate.moved(best.gain, best.shift)) < SLIGHT:
+        return Verdict("separate", same_mix, "as no other mix of labels explains the difference")
     return Verdict("reweighted", best, "as the sensors differ, and the windows have the shape of another mix")
 
 
@@ -216,5 +239,6 @@ def judge_source(reference: Profile, shared: Profile, separate: Profile, classif
     shares = (bands[comparable] == np.unique(reference_bands)[:, None]) @ shared.weights / shared.weights.sum()
     mixture = _Mixture(reference, reference_bands)
     fit = mixture.matched(separate, shares)
-    moved_distance = mixture.distance(separate.moved(fit.gain, fit.shift), shares)
-    return fit if _decisively_nearer(moved_distance, than=mixture.distance(shared, shares)) else None
+    moved = separate.moved(fit.gain, fit.shift)
+    helps = _decisively_nearer(mixture.distance(moved, shares), than=mixture.distance(shared, shares))
+    return fit if helps and _movement(shared, moved) >= SLIGHT else None

@@ -76,7 +76,7 @@ def blank_sentinels(signal: np.ndarray) -> int:
         [middle], [width] = bulk(np.asarray(others)[:, None])
         for code in np.unique(column[coded]):
             outside = abs(code - middle) > 1.5 * width
-            has_neighbours = (np.abs(others - code) < min(width, abs(code - middle) / 2)).any()
+            has_neighbours = (np.abs(others - code) < abs(code - middle) / 10).any()
             is_a_switch = code > 0 and np.ptp(others) == 0  # off, or fully on
             if outside and not has_neighbours and not is_a_switch:
                 count += (column == code).sum()

@@ -1,13 +1,13 @@
 """Where a request's data comes from: a built-in data set, a user's path, or memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from seabench.datasets.domain import CutDataSettings, Dataset
+from seabench.datasets.domain import Dataset, UserDataSettings
 from seabench.datasets.public.catalogue import DATASETS
 from seabench.datasets.public.files import data_folder
 from seabench.datasets.user.columns import Columns
@@ -27,7 +27,12 @@ class DataSource(NamedTuple):
 
 
 def in_memory(dataset: Dataset) -> DataSource:
-    return DataSource(CutDataSettings, lambda _: dataset, dataset.task, dataset.name)
+    return DataSource(UserDataSettings, lambda _: dataset, dataset.task, dataset.name)
+
+
+def named_sources(scenarios: Sequence[str]) -> set[str]:
+    """The names before the colons. The scenarios can be parsed properly only once the domains are known."""
+    return {name for text in scenarios for name in text.rpartition(":")[0].split("+")}
 
 
 def find_data(request: Request) -> DataSource:
@@ -44,4 +49,5 @@ def find_data(request: Request) -> DataSource:
         raise UsageError(f"{name!r} is neither a file nor a data set. Choose from: {', '.join(DATASETS)}.")
     from seabench.datasets.user.loading import load  # imports pandas
 
-    return DataSource(CutDataSettings, lambda settings: load(Path(name), settings.normalise, request.columns))
+    path, sources = Path(name), named_sources(request.scenarios)
+    return DataSource(UserDataSettings, lambda settings: load(path, settings.normalise, request.columns, sources))

@@ -140,7 +140,8 @@ class Plan:
             has_network=algorithm.has_network,
         )
         labelled = {
-            name: len((domain.fit if holdout else domain.train).labelled()) for name, domain in dataset.domains.items()
+            name: len(domain.parts(holdout=holdout, trains_as_target=algorithm.trains_on_target).fit.labelled())
+            for name, domain in dataset.domains.items()
         }
         runs = []
         for seed, (sources, target) in product(self.seeds, self.scenarios):

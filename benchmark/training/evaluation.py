@@ -10,7 +10,7 @@ from seabench.datasets.domain import Dataset
 from seabench.datasets.metrics import measure
 from seabench.datasets.windows import Windows, pool
 from seabench.studies import selection
-from seabench.training.fitting import training_windows
+from seabench.training.fitting import parts_of, training_windows
 from seabench.training.model import Model
 
 DOMAIN_CLASSIFIER_WINDOWS = 1000
@@ -67,7 +67,7 @@ def _label_free_risks(model: Model, dataset: Dataset) -> dict[str, float]:
 
 def evaluate(model: Model, dataset: Dataset) -> Scores:
     """Score a model on its run's split of the target. `dataset` is as `Dataset.for_scenario` gives it."""
-    run, target = model.run, dataset.domains[model.run.target]
+    run, target = model.run, parts_of(model.run, dataset, model.run.target)
     risks = _label_free_risks(model, dataset) if run.holdout and not model.algorithm.trains_on_target else {}
     scored = (target.test if run.split == "test" else target.validation.sample(VALIDATION_WINDOWS)).labelled()
     if not len(scored):

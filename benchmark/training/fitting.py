@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 
 from seabench.algorithms import ALGORITHMS
-from seabench.datasets.domain import Dataset
+from seabench.datasets.domain import Dataset, Parts
 from seabench.datasets.windows import Windows, pool
 from seabench.storage.revisions import uses_shipped_code
 from seabench.storage.run import Run
@@ -21,9 +21,15 @@ def labelled_domains(run: Run) -> tuple[str, ...]:
     return (run.target,) if ALGORITHMS[run.algorithm].trains_on_target else run.sources
 
 
+def parts_of(run: Run, dataset: Dataset, name: str) -> Parts:
+    """How the run splits the domain `name`."""
+    as_target = name == run.target and ALGORITHMS[run.algorithm].trains_on_target
+    return dataset.domains[name].parts(holdout=run.holdout, trains_as_target=as_target)
+
+
 def training_windows(run: Run, dataset: Dataset, names: tuple[str, ...]) -> Windows:
     """What the run may train on in the domains `names`."""
-    return pool([dataset.domains[name].fit if run.holdout else dataset.domains[name].train for name in names])
+    return pool([parts_of(run, dataset, name).fit for name in names])
 
 
 def untrained(run: Run, dataset: Dataset, device: str = "cpu") -> tuple[Model, Examples]:

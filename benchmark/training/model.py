@@ -79,7 +79,8 @@ class Model:
         Args:
             data: an array of (windows, sensors, length), which gives an array. Or a DataFrame or a file's path,
                 which gives a DataFrame that also says where each window ends.
-            layout: for a table, `stride`, `decimal` and `date_format`, where they differ from the training's.
+            layout: `domain`, to scale all the data as that domain; and `stride`, `decimal`, `date_format`,
+                `time_step` and `channels`, where they differ from the training's.
         """
         outputs, positions = self._outputs(data, layout)
         predictions = self.in_users_terms(self.labels.decode(outputs))

@@ -1,112 +1,250 @@
-"""One table file, as users save it -> its cells. Columns are keyed without regard to case; rows by (file, line)."""
+"""One table file, as users save it -> its sheets."""
 
+import bz2
 import csv
-import unicodedata
-from collections.abc import Sequence
+import gzip
+import io
+import lzma
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from seabench.datasets.disk import ARCHIVE_ERRORS
 from seabench.datasets.errors import DataError
+from seabench.datasets.user.cells import key
+from seabench.datasets.user.sheets import Sheet
 from seabench.datasets.windows import MAX_SENSORS
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", ".pq")
-SEPARATORS = ",;\t|"
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+FEATHER_SUFFIXES = (".feather", ".arrow")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, *FEATHER_SUFFIXES)
+PLAIN_TEXT_SUFFIXES = (".txt", ".dat", ".log")
+UNSUPPORTED_SUFFIXES = (
+    *(".json", ".jsonl", ".ndjson", ".xml", ".html", ".yaml", ".pdf", ".doc", ".docx", ".tar", ".tgz", ".7z", ".rar"),
+    *(".npy", ".mat", ".h5", ".hdf5", ".nc", ".tdms", ".mf4", ".edf", ".wav", ".pkl", ".pickle", ".db", ".sqlite"),
+)
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: pa.input_stream(str(path), "zstd"),
+}
+SEPARATORS = ",;\t| "
 TITLE_LINES = 200
+MOST_HEADER_LINES = 20
 MAX_TEXT_BYTES = 2 << 30
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 4 * MAX_SENSORS
+_READ_ERRORS = (*ARCHIVE_ERRORS, lzma.LZMAError, csv.Error, pd.errors.ParserError, pa.ArrowException)
 
 
-class Sheet(NamedTuple):
-    name: str
-    columns: dict[str, pd.Series]
-    """By `key` of their names."""
-    commas_separate: bool = True
-    unnamed: int = 0
-    """Columns that have values but no name, such as a saved index."""
+def _uncompressed_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
 
 
-def key(name: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(name)).split()).casefold()
+def format_of(path: Path) -> str:
+    """`.csv` for both `a.CSV` and `a.csv.gz`."""
+    return _uncompressed_name(path).suffix.lower()
+
+
+def stem_of(path: Path) -> str:
+    return _uncompressed_name(path).stem
+
+
+def _open(path: Path) -> IO[bytes]:
+    return DECOMPRESSORS.get(path.suffix.lower(), lambda path: path.open("rb"))(path)
+
+
+def _unpacked_size(path: Path) -> int:
+    """Counted no further than just past the limit."""
+    if path.suffix.lower() in DECOMPRESSORS:
+        size = 0
+        with _open(path) as file:
+            while size <= MAX_TEXT_BYTES and (chunk := file.read(1 << 24)):
+                size += len(chunk)
+        return size
+    if format_of(path) in WORKBOOK_SUFFIXES and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as workbook:
+            return sum(entry.file_size for entry in workbook.infolist())
+    return path.stat().st_size
 
 
 def check_size(paths: Sequence[Path]) -> None:
-    size = sum(path.stat().st_size for path in paths)
-    if size > MAX_TEXT_BYTES:
-        raise DataError(f"The tables take {size / 2**30:.1f} GiB; the limit is {MAX_TEXT_BYTES >> 30} GiB.")
+    size = 0
+    for path in paths:
+        try:
+            size += _unpacked_size(path)
+        except _READ_ERRORS as error:
+            raise DataError(f"Cannot read {path.name} as a table: {error}") from None
+        if size > MAX_TEXT_BYTES:
+            raise DataError(
+                f"With {path.name}, the tables are too large; the limit is {MAX_TEXT_BYTES >> 30} GiB unpacked."
+            )
 
 
-def from_frame(frame: pd.DataFrame, name: str, first_line: int = 1, commas_separate: bool = True) -> Sheet:
-    index = pd.MultiIndex.from_product([[name], range(first_line, first_line + len(frame))])
-    columns: dict[str, pd.Series] = {}
-    unnamed = 0
-    for title, cells in frame.items():
-        if not key(title) or key(title).startswith("unnamed: "):
-            unnamed += bool(cells.replace("", None).notna().any())
-        elif key(title) in columns:
-            raise DataError(f"{name} has two columns named {str(title).strip()!r}. Rename or remove one.")
-        else:
-            columns[key(title)] = cells.set_axis(index).rename(str(title).strip())
-    return Sheet(name, columns, commas_separate, unnamed)
+class _Merit(NamedTuple):
+    """How much a row looks like the header. The first field that differs decides."""
+
+    wanted_names: int
+    several_cells: bool
+    usual_separator: bool
+    as_wide_as_the_data: bool
+    earliness: int
+    width: int
 
 
-def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> tuple[int, str, list[str]]:
-    """The first line, and the separator, with the most of the wanted names and then the most cells."""
+def _best_header(
+    rows: Sequence[Sequence[str]], wanted: Sequence[str], separator: str = ","
+) -> tuple[_Merit, int] | None:
+    """The likeliest header among the first rows of a table, and its index."""
     keys = set(map(key, wanted))
-    candidates = [
-        (len(keys & set(map(key, cells))), sum(map(bool, cells)) > 1, -number, len(cells), separator, cells)
-        for number, line in enumerate(lines)
-        for separator in SEPARATORS
-        for cells in csv.reader([line.rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
-        if any(cells)
-    ]
-    if not candidates:
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(widths):
+        return None
+    [(usual_width, _)] = Counter(filter(None, widths)).most_common(1)
+    return max(
+        (
+            _Merit(
+                len(keys & set(map(key, row))), width > 1, separator != " ", width >= usual_width - 1, -index, width
+            ),
+            index,
+        )
+        for index, (row, width) in enumerate(zip(rows, widths))
+        if width
+    )
+
+
+class _Header(NamedTuple):
+    titles: list[str]
+    separator: str
+    lines_above: int
+    lines: int
+
+
+def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> _Header:
+    found = []
+    for separator in SEPARATORS:
+        # A row is read from each line on, as a quoted title may hold line breaks, and a line above a stray quote.
+        readers = [
+            csv.reader(lines[start : start + MOST_HEADER_LINES], delimiter=separator, skipinitialspace=True)
+            for start in range(len(lines))
+        ]
+        rows = [next(reader, []) for reader in readers]
+        if best := _best_header(rows, wanted, separator):
+            merit, index = best
+            found.append((merit, _Header(rows[index], separator, index, readers[index].line_num)))
+            if wanted and merit.wanted_names == len(set(map(key, wanted))) and merit.several_cells:
+                break
+    if not found:
         raise DataError(f"{name} is empty.")
-    _, _, number, _, separator, cells = max(candidates)
-    return -number, separator, cells
+    return max(found)[1]
 
 
-def _read_text(path: Path, wanted: Sequence[str]) -> Sheet:
-    with path.open(encoding="utf-8-sig") as file:
-        number, separator, header = _find_header(list(islice(file, TITLE_LINES)), wanted, path.name)
-        if len(header) > MAX_COLUMNS:
-            raise DataError(f"{path.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
-        file.seek(0)
-        for _ in range(number):
+def _read_text(path: Path, name: str, wanted: Sequence[str]) -> Sheet:
+    with io.TextIOWrapper(_open(path), encoding="utf-8-sig") as file:
+        header = _find_header(list(islice(file, TITLE_LINES)), wanted, name)
+    width = len(header.titles)
+    if width > MAX_COLUMNS:
+        raise DataError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    with io.TextIOWrapper(_open(path), encoding="utf-8-sig") as file:
+        for _ in range(header.lines_above):
             file.readline()
         # A spare column takes the empty cell after a trailing separator. The header is read again, as row 0, so
         # that a longer first row is an error and not an index.
-        options = {"header": None, "names": range(len(header) + 1), "na_filter": False, "skip_blank_lines": False}
         chunks = pd.read_csv(
-            file, sep=separator, dtype="string[pyarrow]", skipinitialspace=True, chunksize=50_000, **options
+            file,
+            sep=header.separator,
+            header=None,
+            names=range(width + 1),
+            dtype="string[pyarrow]",
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            chunksize=50_000,
         )
         frame = pd.concat(chunks).iloc[1:].fillna("")
-    if (spare := frame.pop(len(header)).str.strip() != "").any():
+    last_header_line = header.lines_above + header.lines
+    if (spare := frame.pop(width).str.strip() != "").any():
         raise DataError(
-            f"{path.name}, line {number + 1 + spare.idxmax()} has more cells than the header. "
-            f"A value that contains {separator!r} must be in quotes."
+            f"{name}, line {last_header_line + spare.idxmax()} has more cells than the header. "
+            f"A value that contains {header.separator!r} must be in quotes."
         )
-    return from_frame(frame.set_axis(header, axis=1), path.name, number + 2, separator == ",")
+    return Sheet.of(frame.set_axis(header.titles, axis=1), name, last_header_line + 1, header.separator in ", ")
 
 
-def _read_parquet(path: Path) -> Sheet:
-    size = pq.read_metadata(path)
-    if size.num_rows * size.num_columns > MAX_CELLS:
-        raise DataError(f"{path.name} has {size.num_rows * size.num_columns:,} cells; the limit is {MAX_CELLS:,}.")
-    frame = pd.read_parquet(path)
-    return from_frame(frame.reset_index() if any(frame.index.names) else frame, path.name)
+def _read_workbook(path: Path, name: str, wanted: Sequence[str], skipped: list[str]) -> list[Sheet]:
+    """The worksheets that have any of the wanted columns. If there are several, each one's name is its domain."""
+    from python_calamine import CalamineError
 
-
-def read_sheet(path: Path, wanted: Sequence[str]) -> Sheet:
-    """`wanted` are column names, by which the header and the separator are found."""
     try:
-        return _read_parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _read_text(path, wanted)
+        frames = pd.read_excel(path, None, header=None, engine="calamine", keep_default_na=False, na_values=[""])
+    except CalamineError as error:
+        raise DataError(f"Cannot read {name} as a workbook: {error}") from None
+    found = {}
+    for title, frame in frames.items():
+        top = frame.head(TITLE_LINES).astype(object).fillna("").astype(str).to_numpy().tolist()
+        if best := _best_header(top, wanted):
+            merit, index = best
+            found[str(title)] = merit, frame.iloc[index + 1 :].set_axis(top[index], axis=1), index + 2
+    if not found:
+        raise DataError(f"{name} is empty.")
+    most = max(merit.wanted_names for merit, _, _ in found.values())
+    widest = max(merit.width for merit, _, _ in found.values() if merit.wanted_names == most)
+    # A target's worksheet may lack the label column.
+    tables = [
+        title
+        for title, (merit, _, _) in found.items()
+        if (merit.wanted_names >= most - 1 and merit.width >= widest - 1) or merit.wanted_names == most
+    ]
+    skipped += [f"{name} [{title}] (other columns)" for title in found if title not in tables]
+    if len(tables) == 1:
+        _, frame, first_line = found[tables[0]]
+        return [Sheet.of(frame, name, first_line)]
+    return [replace(Sheet.of(found[title][1], f"{name} [{title}]", found[title][2]), domain=title) for title in tables]
+
+
+def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
+    """A named index counts as columns."""
+    indexed = [level for level in frame.index.names if level is not None and level not in frame.columns]
+    return Sheet.of(frame.reset_index(indexed) if indexed else frame, name)
+
+
+def _read_parquet(path: Path, name: str) -> Sheet:
+    with pq.ParquetFile(path) as file:
+        count = file.metadata.num_rows * file.metadata.num_columns
+        if count > MAX_CELLS:
+            raise DataError(f"{name} has {count:,} cells; the limit is {MAX_CELLS:,}.")
+        return from_frame(file.read(use_pandas_metadata=True).to_pandas(), name)
+
+
+def read_sheets(path: Path, name: str, wanted: Sequence[str], skipped: list[str]) -> list[Sheet]:
+    """The tables in the file at `path`, which messages call `name`.
+
+    `wanted` are column names, by which the header and the separator are found. Worksheets that hold something else
+    are added to `skipped`.
+    """
+    kind = format_of(path)
+    if kind in UNSUPPORTED_SUFFIXES:
+        raise DataError(f"{name} is in an unsupported format ({kind}). Save it as CSV, Parquet or, for windows, .npz.")
+    try:
+        if kind in WORKBOOK_SUFFIXES:
+            return _read_workbook(path, name, wanted, skipped)
+        if kind in PARQUET_SUFFIXES:
+            return [_read_parquet(path, name)]
+        if kind in FEATHER_SUFFIXES:
+            return [from_frame(pd.read_feather(path), name)]
+        return [_read_text(path, name, wanted)]
     except UnicodeError:
-        raise DataError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8, or as Parquet.") from None
-    except (OSError, csv.Error, pd.errors.ParserError, pa.ArrowException) as error:
-        raise DataError(f"Cannot read {path.name} as a table: {str(error).strip()}") from None
+        what = "is not UTF-8 text" if kind in TABLE_SUFFIXES else "is in an unsupported format, or is not UTF-8 text"
+        raise DataError(f"{name} {what}. Save it as CSV UTF-8, or as Parquet.") from None
+    except _READ_ERRORS as error:
+        raise DataError(f"Cannot read {name} as a table: {str(error).strip()}") from None

@@ -6,33 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from exports import contents, load, saved
 from support import sensor_table
 
+from seabench.datasets.domain import Scenario
 from seabench.datasets.errors import DataError
-from seabench.datasets.user import loading, table_files
-from seabench.datasets.user.columns import Columns
+from seabench.datasets.user import table_files
 
 TABLE = sensor_table().drop(columns="wear")
 CLEAN = TABLE.to_csv(index=False)
 OPTIONS = {"domain_column": "site", "label_column": "state", "group_column": "unit", "time_column": "time", "window": 8}
 
 
-def load(path, **options):
-    return loading.load(path, "zscore", Columns(**options))
-
-
 @pytest.fixture
 def read(tmp_path):
     def read(content, **options):
-        text = content if isinstance(content, str) else content.to_csv(index=False)
-        (tmp_path / "plant.csv").write_bytes(text.encode())
-        return load(tmp_path / "plant.csv", **OPTIONS | options)
+        return load(saved(content, tmp_path / "plant.csv"), **OPTIONS | options)
 
     return read
-
-
-def digests(dataset):
-    return [domain.digest for domain in dataset.domains.values()]
 
 
 def dated(pattern, table=TABLE):
@@ -76,7 +67,7 @@ SAME = {
 
 @pytest.mark.parametrize("form", SAME)
 def test_ordinary_forms_give_the_same_data(read, form):
-    assert digests(read(SAME[form])) == digests(read(CLEAN))
+    assert contents(read(SAME[form])) == contents(read(CLEAN))
 
 
 def test_what_is_understood(read):
@@ -91,23 +82,24 @@ def test_what_is_understood(read):
 
 
 def test_parquet_and_folders_give_the_same_data(read, tmp_path):
-    expected = digests(read(CLEAN))
+    expected = contents(read(CLEAN))
     TABLE.assign(time=pd.to_datetime(TABLE.time)).set_index("time").to_parquet(tmp_path / "plant.parquet")
-    assert digests(load(tmp_path / "plant.parquet", **OPTIONS)) == expected
+    assert contents(load(tmp_path / "plant.parquet", **OPTIONS)) == expected
     (folder := tmp_path / "sites").mkdir()
     for site, rows in TABLE.groupby("site"):
         rows.drop(columns="site").to_csv(folder / f"{site}.csv", index=False)
-    assert digests(load(folder, **OPTIONS | {"domain_column": None})) == expected
+    assert contents(load(folder, **OPTIONS | {"domain_column": None})) == expected
 
 
 @pytest.mark.parametrize("placeholder", ["", "NA", "-1"])
 def test_a_target_without_labels_is_split_and_scaled_the_same(read, placeholder):
-    labelled = read(CLEAN).domains["south"]
+    scenario = Scenario(("north",), "south")
+    labelled = read(CLEAN).for_scenario(scenario).domains["south"]
     data = read(changed("state", placeholder, TABLE.site == "south"))
-    bare = data.domains["south"]
+    bare = data.for_scenario(scenario).domains["south"]
     assert not bare.has_labels
     assert data.classes == ("busy", "idle")
-    for part in ("fit", "validation", "test"):
+    for part in ("fit", "train"):
         np.testing.assert_array_equal(getattr(bare, part).values(), getattr(labelled, part).values())
 
 
@@ -125,20 +117,20 @@ def test_numeric_labels_decide_the_task(read):
 
 
 def test_gaps_short_groups_and_duplicate_times_are_counted(read):
-    table = pd.concat([changed("load", [None, "inf", "#N/A"], [3, 4, 70]), TABLE[5:6], TABLE[:2].assign(unit="new")])
+    table = pd.concat(
+        [changed("load", [None, "inf", "#N/A"], [3, 4, 70]), TABLE[5:6].assign(heat=21), TABLE[:2].assign(unit="new")]
+    )
     data = read(table.assign(constant=1))
     assert "Gaps interpolated (missing or infinite values): 3" in data.notes
     assert "Duplicate times, kept in the file's order: 1" in data.notes
-    assert "Groups shorter than the window, left out: 1 of 7 in north" in data.notes
+    assert "Recordings shorter than the window, left out: 1 of 7 in north" in data.notes
     assert all(np.isfinite(domain.train.signal).all() for domain in data.domains.values())
 
 
 EARLY = TABLE.assign(
-    time=pd.Timestamp("2026-01-01")
-    + pd.to_timedelta(TABLE.index % 60 % 10 + 31 * (TABLE.index % 60 // 10 > 2), "D")
-    + pd.to_timedelta(TABLE.index % 60, "min")
+    time=pd.Timestamp("2026-01-01") + pd.to_timedelta(TABLE.index % 60 % 30 * 8 + 744 * (TABLE.index % 60 // 30), "h")
 )
-THOUSANDS = TABLE.assign(speed=1.001 + TABLE.index / 1000, load=1, heat=2).to_csv(
+THOUSANDS = TABLE.assign(speed=1.001 + TABLE.index * 7 % 11 / 1000, load=1, heat=2).to_csv(
     index=False, sep=";", float_format="%.3f"
 )
 
@@ -157,7 +149,7 @@ THOUSANDS = TABLE.assign(speed=1.001 + TABLE.index / 1000, load=1, heat=2).to_cs
         (CLEAN.replace("idle\n", "idle,9,9\n", 1), {}, "line 2"),
         (CLEAN, {"label_column": "mode"}, "no column 'mode'. Its columns are: site, unit"),
         (CLEAN, {"group_column": None}, "several recordings are mixed"),
-        (CLEAN, {"window": 61}, "longest group has 60 rows"),
+        (CLEAN, {"window": 61}, "longest recording of north has 60 rows"),
         (CLEAN, {"window": 10**6}, "outside the limits"),
         (CLEAN, {"window": None}, "needs --window"),
         (CLEAN, {"stride": 0}, "at least 1"),
@@ -175,7 +167,7 @@ def test_bad_tables_are_refused_with_the_cause(read, content, options, message):
 
 
 def test_options_settle_what_a_file_leaves_open(read):
-    assert digests(read(dated("%d/%m/%Y %H:%M", EARLY), date_format="%d/%m/%Y %H:%M")) == digests(read(EARLY))
+    assert contents(read(dated("%d/%m/%Y %H:%M", EARLY), date_format="%d/%m/%Y %H:%M")) == contents(read(EARLY))
     centres = [read(THOUSANDS, decimal=mark).domains["north"].scaler.offsets[0][2] for mark in ".,"]
     assert centres[1] == pytest.approx(1000 * centres[0])
 
@@ -191,7 +183,7 @@ def test_npz_and_adatime_layouts(tmp_path):
     values, labels = np.random.default_rng(0).normal(size=(60, 2, 8)), np.arange(60) % 3
     np.savez(tmp_path / "one.npz", X=values, y=labels, domain=np.repeat(["a", "b"], 30))
     np.savez(tmp_path / "two.npz", X_a=values[:30], y_a=labels[:30], X_b=values[30:], y_b=labels[30:])
-    assert digests(load(tmp_path / "one.npz")) == digests(load(tmp_path / "two.npz"))
+    assert contents(load(tmp_path / "one.npz")) == contents(load(tmp_path / "two.npz"))
 
     (folder := tmp_path / "adatime").mkdir()
     for name, rows in (

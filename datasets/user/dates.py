@@ -1,0 +1,175 @@
+"""From cells to seconds: dates, times of day and durations, however people write them."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from seabench.datasets.errors import DataError
+from seabench.datasets.user import cells
+
+DAY = 86_400
+LATEST_ARRIVAL = 7200
+"""A clock that goes back by more seconds than this has come round to the next day."""
+_CLOCK = r"(?i)^(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))? ?(?:([ap])\.?m\.?)?$"
+_DURATION = r"\d+ days?\b.*|PT?\d.*|[\d.]+ ?(?:ms|s|sec|min|h)"
+_DATE_ALONE = (
+    r"(?:\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4}|(?:19|20)\d{6}|[\d ,./-]*[A-Za-z]{3,9}[\d ,./-]{5,})(?:[ T]00:00:00)?"
+)
+_PACKED_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?"
+_THREE_NUMBERS = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b,?"
+
+
+def are_clock_times(text: pd.Series) -> bool:
+    return bool(text.str.count(":").gt(0).all() and text.drop_duplicates().str.extract(_CLOCK)[0].notna().all())
+
+
+def are_dates_alone(text: pd.Series) -> bool:
+    distinct = text.drop_duplicates()
+    return bool(distinct.str.fullmatch(_DATE_ALONE).all() and _parsed(distinct.head(1), "mixed").notna().all())
+
+
+def are_packed_dates(text: pd.Series) -> bool:
+    """Whether these numbers are dates such as 20260131, in which a new month would look like a hole."""
+    return bool(
+        text.str.fullmatch(_PACKED_DATE).all() and text.str.len().nunique() == 1 and _packed(text).notna().all()
+    )
+
+
+def _packed(text: pd.Series) -> pd.Series:
+    return _parsed(text.str.pad(14, "right", "0"), "%Y%m%d%H%M%S")
+
+
+def _parsed(text: pd.Series, date_format: str) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return pd.to_datetime(text, format=date_format, errors="coerce", utc=True)
+        except ValueError as error:
+            raise DataError(f"--date-format {date_format!r} is not valid: {error}") from None
+
+
+def _since_1970(dates: pd.Series) -> np.ndarray:
+    return (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy(float, na_value=np.nan)
+
+
+def _clock_seconds(text: pd.Series) -> np.ndarray:
+    parts = text.str.extract(_CLOCK)
+    first, second, third = (parts[index].astype(float).to_numpy() for index in range(3))
+    fraction = ("0." + parts[3].fillna("0")).astype(float).to_numpy()
+    if np.isnan(third).all() and parts[3].notna().any():  # minutes and seconds, as in 59:58.5
+        return 60 * first + second + fraction
+    half = parts[4].fillna("").str.lower().to_numpy(str)
+    hours = np.where(half == "", first, first % 12 + 12 * (half == "p"))
+    return 3600 * hours + 60 * second + np.nan_to_num(third) + fraction
+
+
+def _as_iso(text: pd.Series) -> list[pd.Series]:
+    """Every way to read dates such as 01/02/03 that gives each a valid month, rewritten with the year first."""
+    parts = text.str.extract(_THREE_NUMBERS).dropna()
+    if parts.empty:
+        return [text]
+    first, second, third = (parts[index].astype(int) for index in range(3))
+    short_years = (parts[2].str.len() == 2).all()
+    year = r"20\3" if short_years else r"\3"
+    rewritings = []
+    if second.between(1, 12).all():
+        rewritings.append(rf"{year}-\2-\1")  # day first
+    if first.between(1, 12).all():
+        rewritings.append(rf"{year}-\1-\2")  # month first
+    if short_years and second.between(1, 12).all() and third.between(1, 31).all():
+        rewritings.append(r"20\1-\2-\3")  # year first
+    if not rewritings:
+        raise cells.fault(text, text != "", "starts a column that mixes day-first and month-first dates.")
+    return [text.str.replace(_THREE_NUMBERS, rewriting, regex=True) for rewriting in rewritings]
+
+
+def _date_seconds(text: pd.Series) -> np.ndarray:
+    readings = []
+    for reading in _as_iso(text):
+        dates = _parsed(reading, "ISO8601")
+        readings.append(_since_1970(dates if dates.notna().all() else _parsed(reading, "mixed")))
+    complete = [seconds for seconds in readings if not np.isnan(seconds).any()]
+    if not complete:
+        problem = "is neither a number nor a date. Correct it, or give --date-format."
+        raise cells.fault(text, np.isnan(readings[0]), problem)
+    order = np.argsort(complete[0], kind="stable")
+    if any((np.diff(seconds[order]) < 0).any() for seconds in complete[1:]):
+        raise cells.fault(
+            text, text != "", "can be read day first or month first. Give --date-format, such as %d/%m/%Y."
+        )
+    # The readings agree on the order. A wrong one takes consecutive days for months or years.
+    return min(complete, key=np.ptp)
+
+
+def _distinct_seconds(text: pd.Series, date_format: str | None, usual_format: str | None) -> tuple[np.ndarray, bool]:
+    if chosen := date_format or usual_format:
+        dates = _parsed(text, chosen)
+        if dates.notna().all():
+            has_day = any(code in chosen for code in ("%d", "%j", "%m", "%b", "%B", "%x", "%c", "%Y", "%y"))
+            return (_since_1970(dates), False) if has_day else (_since_1970(dates) % DAY, True)
+        if date_format:
+            raise cells.fault(text, dates.isna(), f"does not match --date-format {date_format}.")
+    if are_clock_times(text):
+        return _clock_seconds(text), True
+    if are_packed_dates(text):
+        return _since_1970(_packed(text)), False
+    if text.str.fullmatch(_DURATION).all():
+        durations = pd.to_timedelta(text.astype(object), errors="coerce")
+        if durations.notna().all():
+            return durations.dt.total_seconds().to_numpy(), False
+    # A time of day among dates would be read as today's.
+    clocks = text.str.match(r"\d+:\d\d") & ~text.str.contains(r"\d{4}|/")
+    if clocks.any():
+        odd = ~clocks if clocks.mean() > 0.5 and not clocks.all() else clocks
+        raise cells.fault(text, odd, "is not a time like the others. Correct it, or give --date-format.")
+    return _date_seconds(text), False
+
+
+def seconds(
+    text: pd.Series, date_format: str | None = None, usual_format: str | None = None
+) -> tuple[np.ndarray, bool]:
+    """Each cell's time in seconds, and whether these are times of day.
+
+    `date_format` must fit. `usual_format` is used if it does.
+    """
+    codes, _ = pd.factorize(text)
+    values, is_clock = _distinct_seconds(text.drop_duplicates(), date_format, usual_format)
+    return values[codes], is_clock
+
+
+def across_midnight(clock: np.ndarray, recordings: np.ndarray, *, dated: bool = False) -> np.ndarray:
+    """Times of day, with a day added each time that a recording passes midnight.
+
+    The file's order says when that is. Rows in no order are taken to span the shortest time that they can, unless
+    they are `dated`, that is, each recording is one date's.
+    """
+    period = DAY * (clock.max() // DAY + 1)  # an elapsed time may show more than 24 hours
+    order = np.argsort(recordings, kind="stable")
+    times = clock.copy()
+    for rows in np.split(order, np.flatnonzero(np.diff(recordings[order])) + 1):
+        steps = np.diff(clock[rows])
+        moves = steps[steps != 0] % period
+        if not len(moves):
+            continue
+        forward = (moves <= period / 2).mean()
+        if forward > 0.9 or forward < 0.1:
+            direction = 1 if forward > 0.9 else -1  # some loggers write the newest row first
+            onward = direction * steps
+            days = (onward < -LATEST_ARRIVAL).astype(int) - (onward > period - LATEST_ARRIVAL)
+            times[rows[1:]] += direction * period * days.cumsum()
+        elif not dated:
+            distinct = np.unique(clock[rows])
+            start = distinct[np.diff(distinct, prepend=distinct[-1] - period).argmax()]
+            times[rows] += period * (clock[rows] < start)
+    return times
+
+
+def fits(text: pd.Series, date_format: str) -> bool:
+    return bool(_parsed(text.drop_duplicates(), date_format).notna().all())
+
+
+def typed_seconds(column: pd.Series) -> np.ndarray:
+    """The seconds of a column that already holds dates or durations."""
+    if column.dtype.kind == "m":
+        return column.dt.total_seconds().to_numpy(float)
+    return _since_1970(pd.to_datetime(column, utc=True))
