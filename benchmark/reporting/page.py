@@ -15,6 +15,7 @@ from seabench.reporting.tables.table import Table
 
 SECTIONS = {
     "paper": "Beside the paper",
+    "adatime": "Beside AdaTime",
     "statistics": "Ranks and tests",
     "datasets": "Over data sets",
     "ranking": "Label-free ranking",

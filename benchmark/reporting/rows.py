@@ -67,6 +67,11 @@ class Row:
     def is_ablation(self) -> bool:
         return self.algorithm in paper.ABLATIONS
 
+    @property
+    def has_epochs(self) -> bool:
+        """Whether its network was scored after each epoch, in every run."""
+        return all(record.run.has_network and record.run.scored_every for record in self.runs.values())
+
     @cached_property
     def seeds(self) -> list[int]:
         return sorted({seed for _, seed in self.runs})

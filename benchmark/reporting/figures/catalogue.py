@@ -11,6 +11,7 @@ from seabench.reporting.blocks import Block
 from seabench.reporting.choice import Choice
 from seabench.reporting.figures import single_runs
 from seabench.reporting.figures.critical_difference import critical_difference
+from seabench.reporting.figures.epochs import by_epoch
 from seabench.reporting.figures.features import features
 from seabench.reporting.figures.graphs import graphs
 from seabench.reporting.figures.overview import overview
@@ -45,6 +46,8 @@ def of_block(block: Block, all_chosen: bool) -> Iterator[Drawing]:
     block, metric = block.with_rows(_without_ablations(block, all_chosen)), block.metrics[0]
     if figure := overview(block, metric):
         yield Drawing(f"The methods on {block.subject}", figure, f"methods_{block.key}")
+    if figure := by_epoch(block, metric):
+        yield Drawing(f"The test score after each epoch on {block.subject}", figure, f"epochs_{block.key}")
     contest = contests.over_scenarios(block, metric)
     if contest and (figure := critical_difference(contest, block.protocol)):
         yield Drawing(f"Critical differences on {block.subject}", figure, f"ranks_{block.key}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from seabench.reporting import formats
 from seabench.reporting.blocks import Block
 from seabench.reporting.choice import Choice
-from seabench.reporting.tables import backbones, comparison, published, statistics
+from seabench.reporting.tables import backbones, best_epoch, comparison, published, statistics
 from seabench.reporting.tables.ranking import ranking
 from seabench.reporting.tables.table import Table
 
@@ -19,6 +19,8 @@ def everything(found: Sequence[Block], choice: Choice, with_statistics: bool = T
         files[methods] += comparison.methods(block, with_ablations=bool(choice.algos))
         files[ablations] += comparison.ablations(block)
         files["paper"] += [published.beside_the_paper(block, metric) for metric in block.metrics]
+        files["adatime"].append(published.beside_adatime(block))
+        files["oracle"] += best_epoch.tables(block)
         if with_statistics:
             files["statistics"] += [statistics.over_scenarios(block, metric) for metric in block.metrics]
     files["backbones"] += backbones.side_by_side(found, choice.backbones)

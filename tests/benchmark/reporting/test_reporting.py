@@ -159,7 +159,7 @@ def test_users_text_stays_text(hostile):
     page = (hostile / "report.html").read_text()
     assert "&lt;script&gt;" in page
     assert not re.search("<script|<b>|(src|href)=.(?!data:|#)", page)
-    assert page.count("data:image/png") == 11
+    assert page.count("data:image/png") == 12
     assert "<script" not in (hostile / "tables" / "table2.md").read_text()
     for path in (hostile / "runs.csv", hostile / "tables" / "table2.csv"):
         cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
