@@ -67,7 +67,9 @@ def small_print(figure: Figure, sentences: Iterable[str]) -> None:
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         shown = figure.get_tightbbox()
     text = textwrap.fill(" ".join(filter(None, sentences)), int(max(shown.width, 3) * SMALL_LETTERS_PER_INCH))
-    figure.text(shown.x0, shown.y0 - 0.08, text, transform=figure.dpi_scale_trans, va="top", size=SMALL, color="0.3")
+    # As shares of the figure: saving moves the origin, and a place in inches would not move with it.
+    width, height = figure.get_size_inches()
+    figure.text(shown.x0 / width, (shown.y0 - 0.08) / height, text, va="top", size=SMALL, color="0.3")
 
 
 def name_ticks(axis: mpl.axis.Axis, names: Sequence[str], inches: float, rotation: int = 0) -> None:
