@@ -47,7 +47,7 @@ class Run:
     method_training: dict[str, Any] = field(default_factory=dict)
     """Where this method trains otherwise than the others in its table, as with a learning rate of its own."""
     scored_every: int = 0
-    """If not 0, the test metrics are recorded after this many steps, time and again. That changes no result."""
+    """If not 0, the metrics are recorded after this many steps, time and again. That changes no result."""
 
     def identity(self, *without: str) -> dict[str, Any]:
         """The fields that can change the result, less those named in `without`."""

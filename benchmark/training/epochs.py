@@ -1,4 +1,4 @@
-"""The test metrics after each epoch. They are only written down: nothing that trains or stops can read them."""
+"""The metrics after each epoch. They are only written down: nothing that trains or stops can read them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from contextlib import suppress
 from seabench.datasets.domain import Dataset
 from seabench.datasets.metrics import measure
 from seabench.storage.run import Run
-from seabench.training.evaluation import NotFinite, predictions
+from seabench.training.evaluation import NotFinite, predictions, scored_windows
 from seabench.training.model import Model
 
 
@@ -16,7 +16,7 @@ class EpochScores:
         """`served` holds, for each model that trains, the runs on whose targets it is tested."""
         self._served, self._task = served, dataset.task
         self._tests = {
-            run.scenario: dataset.for_scenario(run.scenario).domains[run.target].test.labelled()
+            run.scenario: scored_windows(run, dataset.for_scenario(run.scenario))
             for runs in served
             for run in runs
             if run.scored_every

@@ -9,6 +9,7 @@ from seabench.algorithms.core.sensor_alignment import sensor_distances
 from seabench.datasets.domain import Dataset
 from seabench.datasets.metrics import measure
 from seabench.datasets.windows import Windows, pool
+from seabench.storage.run import Run
 from seabench.studies import selection
 from seabench.training.fitting import parts_of, training_windows
 from seabench.training.model import Model
@@ -65,11 +66,17 @@ def _label_free_risks(model: Model, dataset: Dataset) -> dict[str, float]:
     return selection.label_free(losses, selection.importance(source, target, validation))
 
 
+def scored_windows(run: Run, dataset: Dataset) -> Windows:
+    """The labelled windows of the run's split of the target."""
+    target = parts_of(run, dataset, run.target)
+    return (target.test if run.split == "test" else target.validation.sample(VALIDATION_WINDOWS)).labelled()
+
+
 def evaluate(model: Model, dataset: Dataset) -> Scores:
     """Score a model on its run's split of the target. `dataset` is as `Dataset.for_scenario` gives it."""
-    run, target = model.run, parts_of(model.run, dataset, model.run.target)
+    run = model.run
     risks = _label_free_risks(model, dataset) if run.holdout and not model.algorithm.trains_on_target else {}
-    scored = (target.test if run.split == "test" else target.validation.sample(VALIDATION_WINDOWS)).labelled()
+    scored = scored_windows(run, dataset)
     if not len(scored):
         return Scores({}, risks, [], [])
     predicted = predictions(model, scored)

@@ -57,3 +57,12 @@ def test_quick_records_no_epochs_and_its_runs_are_trained_again_where_they_are_w
     assert "oracle_rmse" not in before
     after = quick_run("Source", tmp_path, profile="paper")
     assert (after.id.item(), after.oracle_rmse.item()) == (before.id.item(), before.rmse.item())
+
+
+def test_a_validation_runs_epochs_are_scored_on_validation_data():
+    def outcome(steps):
+        made = plan(["Source"], "demo-rul", steps=steps)
+        [run] = made.runs(tuning=True)
+        return perform(Job((Training((replace(run, scored_every=2),)),)), made.dataset)[0].outcome
+
+    assert outcome(4).earlier_epochs["rmse"] == pytest.approx([outcome(2).metrics["rmse"]], 1e-5)
