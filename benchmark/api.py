@@ -81,8 +81,7 @@ def run(
     runner = Runner(how)
     plan = plan_to_repeat(original, request) if original else make_plan(request)
     runs = plan.runs(tuning=original is not None and original.run.split == "validation")
-    for note in plan.notes():
-        runner.say(note)
+    runner.introduce(plan)
     if original:
         runner.say(f"Stored: {summary(original)}")
         if original.run.domains and original.run.id != runs[0].id:
@@ -129,8 +128,7 @@ def sweep(
     if tune and not request.scenarios:
         request = replace(request, scenarios=["development"])
     runner, plan = Runner(how), make_plan(request, varied=list(grids))
-    for note in plan.notes():
-        runner.say(note)
+    runner.introduce(plan)
     with runner:
         records = tuning.tune(plan, runner, trials, select) if tune else sensitivity.sensitivity(plan, runner, grids)
     if not (tune or how.dry_run):

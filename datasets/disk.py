@@ -1,4 +1,4 @@
-"""The cache folder, the limits on archives, and writing a file safely."""
+"""The cache folder, the limits on archives, writing a file safely, and telling results from data."""
 
 import os
 import zipfile
@@ -31,3 +31,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial_file.replace(path)
     finally:
         partial_file.unlink(missing_ok=True)
+
+
+def holds_results(folder: Path) -> bool:
+    """Whether seabench wrote this folder. Its tables must not come back as data."""
+    runs = folder / "runs"
+    if runs.is_dir() and all(file.suffix in (".jsonl", ".part") for file in runs.iterdir()):
+        return True
+    return (folder / "to_label.csv").exists() and (folder / "summary.json").exists()

@@ -45,6 +45,13 @@ class Runner:
             if self.how.mlflow and kind is None:
                 self.say(tracking.synchronise(self.store, self.everything.values(), self.how.experiment))
 
+    def introduce(self, plan: Plan) -> None:
+        """Check that a user's data is safe from the results, and say how it was read."""
+        if plan.dataset.from_user and plan.request.dataset:
+            self.store.check_apart_from(plan.request.dataset)
+        for note in plan.notes():
+            self.say(note)
+
     def complete(
         self, plan: Plan, runs: Sequence[Run], listed: Collection[str] | None = None, again: bool = False
     ) -> dict[str, Record]:

@@ -1,6 +1,7 @@
 """`runs.csv`: one row per run."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from seabench.datasets.metrics import METRICS
@@ -54,3 +55,10 @@ def as_csv(records: Iterable[Record]) -> str:
     rows = [row(record) for record in records]
     names = columns(rows)
     return csv_text([names, *([each.get(name) for name in names] for each in rows)])
+
+
+def is_index(path: Path) -> bool:
+    """Whether this file is a `runs.csv` of seabench's, even if a spreadsheet has saved it since."""
+    with path.open("rb") as file:
+        header = file.readline(10_000)
+    return not header or all(name.encode() in header for name in _FIRST)

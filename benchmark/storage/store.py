@@ -12,7 +12,7 @@ from typing import Any, Literal
 from filelock import FileLock
 from pydantic import TypeAdapter
 
-from seabench.datasets.disk import replacing
+from seabench.datasets.disk import holds_results, replacing
 from seabench.errors import UsageError
 from seabench.storage import format_1, index
 from seabench.storage.record import Detail, Finished, Record
@@ -20,6 +20,8 @@ from seabench.storage.run import digest
 
 FORMAT = 2
 PACKED = "packed.jsonl"
+WRITTEN = ("runs.csv", "runs", "tables", "predictions", "studies")
+"""Where in a folder seabench writes files that could have the names of a user's data."""
 _RECORD, _DETAIL = TypeAdapter(Record), TypeAdapter(Detail)
 
 
@@ -70,8 +72,18 @@ class Store:
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser()
 
+    def check_apart_from(self, data: str | Path) -> None:
+        """Refuse a folder whose results could replace some of the user's `data`, or be read back as part of it."""
+        path, folder = Path(data).resolve(), self.folder.resolve()
+        if path == folder or any(path.is_relative_to(folder / name) for name in WRITTEN):
+            raise UsageError(f"The results in {self.folder} could overwrite your data, {data}. Choose another --out.")
+        if folder.is_relative_to(path) and folder.is_dir() and any(folder.iterdir()) and not holds_results(folder):
+            raise UsageError(f"{self.folder} is part of your data, {data}. Choose another --out.")
+
     def check_writable(self) -> None:
         try:
+            if (listing := self.folder / "runs.csv").is_file() and not index.is_index(listing):
+                raise UsageError(f"seabench did not write {listing}, and would overwrite it. Choose another --out.")
             (self.folder / "runs").mkdir(parents=True, exist_ok=True)
             for folder in (self.folder, self.folder / "runs"):
                 tempfile.TemporaryFile(dir=folder).close()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES
+from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES, holds_results
 from seabench.datasets.domain import natural
 from seabench.datasets.errors import DataError
 from seabench.datasets.user import cells, table_files
@@ -71,14 +71,6 @@ def _unpacked(path: Path, folder: Path) -> Path:
     except (*ARCHIVE_ERRORS, RuntimeError) as error:  # the last, if it is encrypted
         raise DataError(f"Cannot unpack {path.name}: {error}") from None
     return folder
-
-
-def holds_results(folder: Path) -> bool:
-    """Whether seabench wrote this folder. Its tables must not come back as data."""
-    runs = folder / "runs"
-    if runs.is_dir() and all(file.suffix in (".jsonl", ".part") for file in runs.iterdir()):
-        return True
-    return (folder / "to_label.csv").exists() and (folder / "summary.json").exists()
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
