@@ -139,6 +139,13 @@ def build_domain(
     return Domain(name, scaler, train, test, fit, validation, digest.hexdigest(), conditions=conditions)
 
 
+class Coverage(NamedTuple):
+    unscored: tuple[str, ...]
+    """The source's classes that no scored window has."""
+    is_enough: bool
+    """Whether a mean over classes is sound: several are scored, and the target is known to have none of the others."""
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
@@ -204,14 +211,28 @@ class Dataset:
         notes = self._scenario_scaler.notes(scenario, self.scaling) if self.scaling else []
         if not self.classes:
             return notes
-        trained = self._classes_in(self.domains[name].fit for name in scenario.sources)
-        scored = self._classes_in([self.domains[scenario.target].test])
+        trained, test = self._trained_classes(scenario), self.domains[scenario.target].test
         if absent := [name for name in self.classes if name not in trained]:
             source = "+".join(scenario.sources)
             notes.append(f"Classes absent from the source {source}, so never predicted: {', '.join(absent[:20])}")
-        if scored and (unscored := [name for name in trained if name not in scored]):
-            notes.append(f"Classes that no label of {scenario.target} can score: {', '.join(unscored[:20])}")
+        coverage = self.class_coverage(scenario, test)
+        if coverage.unscored and len(test.labelled()):
+            outcome = "macro-F1 leaves them out" if coverage.is_enough else "so there is no macro-F1"
+            names = ", ".join(coverage.unscored[:20])
+            notes.append(f"Classes that no label of {scenario.target} can score: {names}; {outcome}")
         return notes
+
+    def class_coverage(self, scenario: Scenario, scored: Windows) -> Coverage:
+        """Which of the source's classes these windows of the target can score."""
+        if not self.classes:
+            return Coverage((), is_enough=True)
+        labelled, target = self._classes_in([scored]), self.domains[scenario.target].test
+        unscored = tuple(name for name in self._trained_classes(scenario) if name not in labelled)
+        has_no_other = len(target.labelled()) == len(target) and self._classes_in([target]) == labelled
+        return Coverage(unscored, is_enough=len(labelled) > 1 and (has_no_other or not unscored))
+
+    def _trained_classes(self, scenario: Scenario) -> list[str]:
+        return self._classes_in(self.domains[name].fit for name in scenario.sources)
 
     def _classes_in(self, parts: Iterable[Windows]) -> list[str]:
         indices = np.unique(np.concatenate([part.labelled().labels for part in parts]))

@@ -22,9 +22,9 @@ def accuracy(true: np.ndarray, predicted: np.ndarray) -> float:
 
 def macro_f1(true: np.ndarray, predicted: np.ndarray) -> float:
     """The mean F1 of the classes that are true or predicted at least once."""
-    classes = np.union1d(true, predicted)[:, None]
-    actual, claimed = true == classes, predicted == classes
-    return float(100 * np.mean(2 * (actual & claimed).sum(1) / (actual.sum(1) + claimed.sum(1))))
+    classes, indices = np.unique(np.concatenate([true, predicted]), return_inverse=True)
+    hits = np.bincount(indices[: len(true)], true == predicted, len(classes))
+    return float(100 * np.mean(2 * hits / np.bincount(indices)))
 
 
 METRICS = {

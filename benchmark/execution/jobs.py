@@ -101,6 +101,9 @@ def _result(model: Model, log: Log, epochs: EpochScores, job: Job, dataset: Data
         compiled=job.compiled and compiler_works(),
         stack=len(job.trainings),
         earlier_epochs=epochs.of(run),
+        scored_windows=len(scores.true),
+        intervals=scores.intervals,
+        unscored_classes=scores.unscored_classes,
     )
     detail = _for_figures(replace(detail, true=scores.true, predicted=scores.predicted), model, job, dataset)
     saved = model.with_familiar(scaled).to_bytes() if job.save_models else None

@@ -12,7 +12,7 @@ from seabench.execution import scheduling
 from seabench.execution.jobs import Job
 from seabench.planning.plan import Plan
 from seabench.planning.request import Execution
-from seabench.storage.record import Crashed, Record
+from seabench.storage.record import Crashed, Finished, Record
 from seabench.storage.text import counted
 
 
@@ -63,6 +63,8 @@ def about_shipped(standing_in: Sequence[Record], asked: bool) -> str:
 
 def summary(record: Record) -> str:
     figures = ", ".join(f"{name} {value:.2f}" for name, value in record.metrics.items())
+    if isinstance(record.outcome, Finished) and record.outcome.scored_windows:
+        figures += f" on {counted(record.outcome.scored_windows, 'window')}"
     return f"{record.run}: {record.error or figures or 'done'}"
 
 

@@ -41,7 +41,18 @@ def row(record: Record) -> dict[str, Any]:
         "tuned_with_target_labels": record.oracle,
         "shipped": record.shipped,
         **record.best_epoch,
+        **(_support(finished) if finished and finished.scored_windows else {}),
     }
+
+
+def _support(outcome: Finished) -> dict[str, Any]:
+    """What stands behind the metrics."""
+    support: dict[str, Any] = {"scored_windows": outcome.scored_windows}
+    for metric, (low, high) in outcome.intervals.items():
+        support |= {f"{metric}_low": low, f"{metric}_high": high}
+    if outcome.unscored_classes:
+        support["unscored_classes"] = "; ".join(outcome.unscored_classes)
+    return support
 
 
 def columns(rows: Sequence[dict[str, Any]]) -> list[str]:

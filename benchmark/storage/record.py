@@ -29,6 +29,12 @@ class Finished:
     """The last two are paths within the output folder, where there are such files."""
     earlier_epochs: dict[str, list[float]] = field(default_factory=dict)
     """Each test metric after each `Run.scored_every` steps, before the last step."""
+    scored_windows: int = 0
+    """How many labelled windows the metrics rest on. 0 if there are none, or if the run does not say."""
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """On a user's data, each main metric's 95% interval."""
+    unscored_classes: tuple[str, ...] = ()
+    """On a user's data, the source's classes that none of those windows has."""
     kind: Literal["finished"] = "finished"
 
 

@@ -1,6 +1,6 @@
 """What is measured on a trained model."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -23,12 +23,16 @@ class NotFinite(Exception):
     """A model's predictions are NaN or infinite."""
 
 
-class Scores(NamedTuple):
+@dataclass(frozen=True)
+class Scores:
+    """`Finished` and `Detail` explain the fields."""
+
     metrics: dict[str, float]
     risks: dict[str, float]
-    true: list[float]
-    predicted: list[float]
-    """The last two are of the test windows."""
+    true: list[float] = field(default_factory=list)
+    predicted: list[float] = field(default_factory=list)
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    unscored_classes: tuple[str, ...] = ()
 
 
 def predictions(model: Model, windows: Windows) -> np.ndarray:
@@ -78,9 +82,20 @@ def evaluate(model: Model, dataset: Dataset) -> Scores:
     risks = _label_free_risks(model, dataset) if run.holdout and not model.algorithm.trains_on_target else {}
     scored = scored_windows(run, dataset)
     if not len(scored):
-        return Scores({}, risks, [], [])
+        return Scores({}, risks)
     predicted = predictions(model, scored)
     metrics = measure(dataset.task, scored.labels, predicted)
     if run.split == "validation":
-        return Scores(metrics, risks | selection.with_labels(dataset.task, scored.labels, predicted, run.seed), [], [])
-    return Scores(metrics, risks, scored.labels.tolist(), predicted.tolist())
+        return Scores(metrics, risks | selection.with_labels(dataset.task, scored.labels, predicted, run.seed))
+    scores = Scores(metrics, risks, scored.labels.tolist(), predicted.tolist())
+    return _for_users_data(scores, model, dataset, scored, predicted) if dataset.from_user else scores
+
+
+def _for_users_data(scores: Scores, model: Model, dataset: Dataset, scored: Windows, predicted: np.ndarray) -> Scores:
+    """A user's labels may be few, or miss a class, so the scores say what they are worth."""
+    from seabench.datasets.intervals import intervals  # imports SciPy
+
+    coverage = dataset.class_coverage(model.run.scenario, scored)
+    metrics = {name: value for name, value in scores.metrics.items() if name != "macro_f1" or coverage.is_enough}
+    bounds = {name: bound for name, bound in intervals(dataset.task, scored, predicted).items() if name in metrics}
+    return replace(scores, metrics=metrics, intervals=bounds, unscored_classes=coverage.unscored)

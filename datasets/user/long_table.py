@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from seabench.datasets.domain import Dataset
 from seabench.datasets.errors import DataError
@@ -78,7 +77,7 @@ def from_tables(
         if short := (part.sizes < length).sum():
             notes.append(f"Recordings shorter than the window, left out: {short:,} of {len(part.sizes):,} in {domain}")
         if len(whole := part.windows(length, stride, labels)):
-            scored = _with_every_label(whole, part, labels) if stride > 1 else whole
+            scored = _with_every_label(whole, part, labels, bool(labelling.classes)) if stride > 1 else whole
             domains[domain] = assembly.domain(
                 domain, whole, part.positions(whole), scored=scored, conditions=part.conditions
             )
@@ -148,14 +147,17 @@ def _real_sensors(
     return is_sensor
 
 
-def _with_every_label(whole: Windows, data: Recordings, labels: np.ndarray) -> Windows:
-    """`whole`, and a window for each stretch of labelled rows that the stride steps over."""
+def _with_every_label(whole: Windows, data: Recordings, labels: np.ndarray, classification: bool) -> Windows:
+    """`whole`, and a window for each stretch of labelled rows, or of one class, that the stride steps over."""
     every = data.windows(whole.length, 1, labels)
-    unlabelled, on_stride = np.isnan(every.labels), np.isin(every.starts, whole.starts)
-    stretch = np.cumsum(unlabelled | (np.diff(every.starts, prepend=-2) > 1))
-    missed = ~unlabelled & ~np.isin(stretch, stretch[on_stride & ~unlabelled])
-    last_of_stretch = ~pd.Series(stretch).duplicated(keep="last").to_numpy()
-    return every[on_stride | (missed & last_of_stretch)]
+    labelled, on_stride = ~np.isnan(every.labels), np.isin(every.starts, whole.starts)
+    opens_stretch = ~labelled | (np.diff(every.starts, prepend=-2) > 1)
+    if classification:
+        opens_stretch |= np.diff(every.labels, prepend=np.nan) != 0
+    stretch = opens_stretch.cumsum()
+    missed = labelled & ~np.isin(stretch, stretch[on_stride & labelled])
+    closes_stretch = np.append(opens_stretch[1:], True)
+    return every[on_stride | (missed & closes_stretch)]
 
 
 def _layout(columns: Columns, stride: int, timeline: Timeline, is_tree: bool) -> Layout:

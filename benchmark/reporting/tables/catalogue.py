@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from seabench.reporting import formats
 from seabench.reporting.blocks import Block
 from seabench.reporting.choice import Choice
-from seabench.reporting.tables import backbones, best_epoch, comparison, published, statistics
+from seabench.reporting.tables import backbones, best_epoch, certainty, comparison, published, statistics
 from seabench.reporting.tables.ranking import ranking
 from seabench.reporting.tables.table import Table
 
@@ -27,6 +27,7 @@ def everything(found: Sequence[Block], choice: Choice, with_statistics: bool = T
     if with_statistics:
         files["datasets"].append(statistics.over_datasets(found))
     for block in (block for block in found if block.from_user):
+        files["intervals"].append(certainty.intervals(block))
         files["ranking"] += [ranking(block, pair) for pair in block.all_scenarios]
     filled = {name: [table for table in tables if table] for name, tables in files.items()}
     return {name: tables for name, tables in filled.items() if tables}
@@ -37,6 +38,7 @@ def for_console(found: Sequence[Block]) -> str:
     tables: list[Table | None] = []
     for block in reversed(found):
         if block.scenarios:
+            tables.append(certainty.intervals(block))
             tables += [comparison.comparison(block, block.rows, metric) for metric in reversed(block.metrics)]
         tables += [ranking(block, pair) for pair in block.all_scenarios if pair not in block.scenarios]
     return "\n".join(f"\n{formats.terminal(table)}" for table in tables if table)

@@ -7,6 +7,7 @@ import numpy as np
 from seabench.datasets.metrics import HIGHER_IS_BETTER
 from seabench.reporting.blocks import Block
 from seabench.reporting.rows import Row, footnotes, seed_count
+from seabench.reporting.tables.certainty import scored_windows_note
 from seabench.reporting.tables.table import Cell, Table
 from seabench.reporting.wording import TITLES, arrow, direction, number, spread
 from seabench.storage.record import Record
@@ -69,7 +70,7 @@ def comparison(block: Block, rows: Sequence[Row], metric: str) -> Table:
         caption=f"{TITLES[metric]} on {block.subject} in each scenario, with {seed_count(rows)}; {direction(metric)}.",
         header=["Method", "Seeds", *map(arrow, block.scenarios), "Avg."],
         rows=[[Cell(row.label), Cell(str(len(row.seeds))), *cells] for row, cells in zip(rows, zip(*columns))],
-        notes=" ".join([spread_note(rows), *footnotes(rows)]),
+        notes=" ".join([spread_note(rows), *scored_windows_note(block), *footnotes(rows)]),
         setup=block.setup,
         key=f"{block.key}-{metric}",
     )
