@@ -74,3 +74,7 @@ class Auto(Algorithm):
             self.landmark_windows = priority.topk(min(most, len(labels))).indices.sort().values
             chosen = self.landmark_windows
             return self.head.adapt(Target(gathered(target(), chosen), labels[chosen].double(), possible), self.settings)
+
+    def worth_labelling(self, count: int, labels: Tensor) -> Tensor:
+        """The numbers of the windows whose labels would help most, best first. `labels` are those given to `adapt`."""
+        return self.landmark_windows[self.head.landmarks.most_telling(count, ~labels[self.landmark_windows].isnan())]

@@ -9,6 +9,7 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `seabench --help` does not wait for PyTorch.
 _HOMES = {
+    "adapt": "adapting.command",
     "run": "api",
     "sweep": "api",
     "tables": "api",

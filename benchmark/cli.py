@@ -52,6 +52,10 @@ def _dispatch(command: str, **options: Any) -> int:
         print(listing(**options))
     elif command == "predict":
         _predict(**options)
+    elif command == "adapt":
+        from seabench import adapt
+
+        adapt(**options)
     elif command == "export":
         from seabench import export
 

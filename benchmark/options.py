@@ -60,6 +60,20 @@ def _add_column_options(parser: argparse.ArgumentParser) -> None:
     _add_reading_options(table)
 
 
+def _add_adapt_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a table, ready-cut windows, or a folder or zip archive of them")
+    add("--out", metavar="DIR", help="the folder to write (adapted)")
+    add("--target", metavar="NAME", help="the domain to predict (the one that lacks labels)")
+    add("--classes", **_MANY, metavar="NAME", help="those that can occur in the target (any of the source's)")
+    add("--labels", **_MANY, metavar="FILE", help="to_label.csv, filled in")
+    add("--model", metavar="FILE", help="one that adapt wrote earlier; then DATA needs only the new target")
+    add("--workers", type=int, metavar="N", help="threads that predict (one per core)")
+    add("--device", help="as for run; Auto has no network, and computes on the CPU")
+    add("--quiet", action="store_true", help="print nothing but errors")
+    _add_column_options(parser)
+
+
 def _add_plugin_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plugin", dest="plugins", action="append", metavar="FILE", help="your methods or backbones")
 
@@ -105,6 +119,8 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, about: str) -> argparse.ArgumentParser:
         # Options that are not given stay out of the result, so each default is written once, in the API.
         return commands.add_parser(name, help=about, description=about, argument_default=argparse.SUPPRESS)
+
+    _add_adapt_options(command("adapt", "from your own data to predictions and a model, with nothing to tune"))
 
     run = command("run", "train methods x scenarios x seeds, and print the table")
     run.add_argument("--repeat", metavar="RUN", help="train a stored run again: its file, FOLDER/ID or ID")

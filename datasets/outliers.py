@@ -59,6 +59,13 @@ def tail_reach(sizes: np.ndarray) -> float:
     return float(np.clip(2 * tail[before_gap.argmax()], FAR, FURTHEST_TAIL))
 
 
+def spike_limits(scaled: np.ndarray) -> np.ndarray:
+    """For each sensor of (time, sensors), the size beyond which a value lies past the end of its tail."""
+    middles, widths = bulk(scaled)
+    reach = [tail_reach(np.abs(column - middle) / width) for column, middle, width in zip(scaled.T, middles, widths)]
+    return np.abs(middles) + reach * widths
+
+
 def blank_sentinels(signal: np.ndarray) -> int:
     """Set the sentinels in `signal` (time, sensors) to NaN, and count them.
 

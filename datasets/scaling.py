@@ -13,8 +13,12 @@ from seabench.datasets.outliers import remove_spikes
 
 Normalise = Literal["minmax", "zscore", "minmax01", "window", "none"]
 """`minmax` scales to [-1, 1], and `minmax01` to [0, 1]."""
-Scaling = Literal["auto", "shared", "separate"]
-"""Z-scores that ignore outliers, and depend on the scenario: by the source's statistics, or by each domain's."""
+Scaling = Literal["auto", "shared", "separate", "source"]
+"""Z-scores that ignore outliers, and depend on the scenario: by the source's statistics, or by each domain's.
+
+`source` scales the sources as `auto` does, and the target as `shared` does. It is for Auto, which tries other scalings
+of the target by itself.
+"""
 Statistics = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 """From (time, sensors) to each sensor's offset and scale."""
 CHUNK = 1 << 15

@@ -112,7 +112,7 @@ class ScenarioScaler:
             first = self._beside(reference, reference, scaling, reach)
             scaler = replace(scaler.borrowing_from(first.scaler), basis=f"shared with {reference}")
             chosen = _Scaled(scaler, survey.labelled_profile(scaler, reach))
-            if scaling == "auto" and (
+            if scaling != "shared" and (
                 fit := judge_source(first.profile, chosen.profile, separate.profile, self.classification)
             ):
                 scaler, profile = separate.followed_by(fit.gain, fit.shift)
@@ -128,7 +128,7 @@ class ScenarioScaler:
         separate = replace(target.robust_scaler(reach), basis="separate")
         shared = replace(separate.borrowing_from(sources[reference].scaler), basis=f"shared with {reference}")
         if scaling != "auto":
-            return shared if scaling == "shared" else separate, "as asked"
+            return separate if scaling == "separate" else shared, "as asked"
         informative = ~np.isin(self.sensors, list(unusable)) & ~target.dead
         verdict = judge_target(
             Profile.pooled([source.profile for source in sources.values()]).keeping(informative),

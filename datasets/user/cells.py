@@ -73,6 +73,14 @@ def spelled_as(text: pd.Series, known: Sequence[str]) -> np.ndarray:
     return np.array([name if name in known else spellings.get(folded(name), name) for name in distinct])[codes]
 
 
+def one_of(name: str, known: Sequence[str], option: str) -> str:
+    """The value of an `option`, in its spelling among the `known` names. It must be one of them."""
+    [spelled] = spelled_as(pd.Series([name]), known).tolist()
+    if spelled not in known:
+        raise DataError(f"{option} {name!r} is not in the data. Choose from: {listed(known)}.")
+    return str(spelled)
+
+
 def ranked(text: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's index among the distinct names, in natural order."""
     codes, distinct = pd.factorize(text)

@@ -19,7 +19,7 @@ from seabench.datasets.user.columns import Columns
 from seabench.datasets.user.layout import Layout
 from seabench.datasets.user.long_table import read_all
 from seabench.datasets.user.ready_cut import domain_names, mended
-from seabench.datasets.user.recordings import arrange, counted, mending_notes
+from seabench.datasets.user.recordings import Recordings, arrange, counted, mending_notes
 from seabench.datasets.user.sheets import Sheet
 from seabench.datasets.user.tables import Table
 from seabench.datasets.windows import Windows, from_array
@@ -54,6 +54,10 @@ class InputReader:
         self.sensors, self.length, self.scalers, self.layout = tuple(sensors), length, scalers, layout
         self.target = next(iter(scalers))
         self.notes: list[str] = []
+        self.label_column: str | None = None
+        """If set, a table's labels are read too."""
+        self.recordings: Recordings | None = None
+        """The rows of the table that was last read."""
         if layout.stride is not None and layout.stride < 1:
             raise DataError(f"--stride must be at least 1, not {layout.stride}.")
         if layout.domain is not None and not self._known([layout.domain]):
@@ -63,7 +67,7 @@ class InputReader:
         if isinstance(data, pd.DataFrame):
             return self._from_sheets([table_files.from_frame(data, "The table")])
         if not isinstance(data, str | Path):
-            return self._from_values(data)
+            return self.from_values(data)
         if not (path := Path(data)).exists():
             raise DataError(f"There is no file {path}.")
         with folders.opened(path) as contents:
@@ -126,6 +130,7 @@ class InputReader:
             group_column=present(trained.group_column),
             time_column=times,
             condition_column=present(trained.condition_column),
+            label_column=present(self.label_column),
             time_step=trained.time_step if times else None,
             sensor_columns=used,
             sensor_name_column=None if any(map(present, used)) else present(self.layout.sensor_name_column),
@@ -134,6 +139,7 @@ class InputReader:
     def _from_sheets(self, sheets: Sequence[Sheet]) -> tuple[Windows, pd.DataFrame]:
         table = Table(sheets, self._columns_in(sheets), self.layout)
         data, timeline = arrange(table, self.layout.usual_step, self.layout.step_unit)
+        self.recordings = data
         self.notes += [*table.notes(), *counted(timeline.counts), *data.mend()]
         if empty := [name for name, column in zip(table.sensors, data.signal.T) if np.isnan(column).all()]:
             self.notes.append(f"Sensors that are empty throughout: {cells.listed(empty)}")
@@ -159,16 +165,16 @@ class InputReader:
         [path] = paths
         if path.suffix.lower() == ".pt":
             name = re.sub(r"^(train|test)_", "", path.stem)
-            return self._from_values(arrays.read_pt(path, path.name)[0], domains=np.array(name))
+            return self.from_values(arrays.read_pt(path, path.name)[0], domains=np.array(name))
         stored = arrays.read_npz(path)
         if "x" in stored:
-            return self._from_values(stored["x"], stored.get("sensors"), stored.get("domain", np.array(path.stem)))
+            return self.from_values(stored["x"], stored.get("sensors"), stored.get("domain", np.array(path.stem)))
         name = self.layout.domain or self.target
         if f"x_{name.lower()}" not in stored:
             raise DataError(f"{path.name} needs the windows as X or X_{name}. It has: {', '.join(stored)}.")
-        return self._from_values(stored[f"x_{name.lower()}"], stored.get("sensors"), np.array(name))
+        return self.from_values(stored[f"x_{name.lower()}"], stored.get("sensors"), np.array(name))
 
-    def _from_values(
+    def from_values(
         self, given: Any, names: np.ndarray | None = None, domains: np.ndarray | None = None
     ) -> tuple[Windows, pd.DataFrame]:
         """`names` are the sensors', and `domains` has one name for each window, or one for all."""

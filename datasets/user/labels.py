@@ -1,5 +1,6 @@
 """Users' labels -> the task, the class names and one number per label."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,12 @@ class Labelling(NamedTuple):
 def without_unknowns(column: pd.Series) -> pd.Series:
     """`column`, with nothing in the place of the marks for an unknown label."""
     return column if column.dtype.kind in "biuf" else column.where(~cells.names(column).str.lower().isin(UNKNOWN))
+
+
+def are_unknown(text: pd.Series, classes: Sequence[str]) -> np.ndarray:
+    """Which label cells give no label. A mark such as `-1` gives one only if it is among the known `classes`."""
+    marks = text.str.lower().isin(UNKNOWN | cells.BLANKS) | text.isin(CODES if classes else CODES[1:])
+    return (marks & ~text.str.lower().isin([name.lower() for name in classes])).to_numpy(bool)
 
 
 def interpret(

@@ -9,7 +9,7 @@ from seabench.datasets.scaling import Normalise, Scaling
 from seabench.datasets.user import folders, table_files
 from seabench.datasets.user.columns import Columns
 from seabench.datasets.user.long_table import from_tables
-from seabench.datasets.user.ready_cut import from_cut, read_adatime, read_npz
+from seabench.datasets.user.ready_cut import from_cut, read_cuts
 
 
 def load(path: Path, normalise: Scaling | Normalise, columns: Columns, sources: Collection[str] = ()) -> Dataset:
@@ -28,8 +28,5 @@ def load(path: Path, normalise: Scaling | Normalise, columns: Columns, sources: 
         if extra := [option for option, value in vars(columns).items() if value and option not in ("task", "channels")]:
             option = extra[0].replace("_", "-")
             raise DataError(f"--{option} is for tables. {path.name} holds windows that are already cut.")
-        if any(file.suffix.lower() == ".pt" for file in contents.arrays):
-            cuts, sensors = read_adatime(contents.arrays, contents.skipped), None
-        else:
-            cuts, sensors = read_npz(contents.arrays)
+        cuts, sensors = read_cuts(contents)
     return from_cut(name, cuts, sensors, normalise, columns, sources, contents.notes())

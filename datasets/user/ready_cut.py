@@ -16,6 +16,7 @@ from seabench.datasets.scaling import Normalise, Scaling
 from seabench.datasets.user import axes, cells
 from seabench.datasets.user.assembly import Assembly, check_domain_count
 from seabench.datasets.user.columns import Columns
+from seabench.datasets.user.folders import Contents
 from seabench.datasets.user.labels import interpret_arrays
 from seabench.datasets.user.layout import Layout
 from seabench.datasets.user.recordings import mending_notes
@@ -110,6 +111,13 @@ def read_npz(files: Sequence[Path]) -> tuple[dict[str, Cut], tuple[str, ...] | N
     if len(names) > 1:
         raise DataError("The files name different sensors, or name them in a different order.")
     return domains, min(names, default=None)
+
+
+def read_cuts(contents: Contents) -> tuple[dict[str, Cut], tuple[str, ...] | None]:
+    """The domains in either kind of file, and the sensors' names if the files give them."""
+    if any(file.suffix.lower() == ".pt" for file in contents.arrays):
+        return read_adatime(contents.arrays, contents.skipped), None
+    return read_npz(contents.arrays)
 
 
 def mended(values: np.ndarray, labels: np.ndarray | None = None) -> tuple[Windows, np.ndarray]:

@@ -68,13 +68,16 @@ class Regressor(Adapted):
         self.variance, self.usual_distance = held_out.labels.double().var(), held_out.distances.mean() + 1e-6
 
     def forward(self, windows: Tensor) -> Tensor:
+        return self._values(self.scalings(self.committee, windows))
+
+    def with_errors(self, windows: Tensor) -> Tensor:
+        """(n, 2): each window's prediction, and the root of the squared error to expect of it."""
         rows = self.scalings(self.committee, windows)
+        return torch.cat([self._values(rows), (self.widening * self._doubts(rows)).sqrt()], 1)
+
+    def _values(self, rows: list[Tensor]) -> Tensor:
         values = self.scalings.mix([self.committee(part) for part in rows])
         return values + self.landmarks(self.landmarks.place(rows[0], values), self.correction)
-
-    def squared_errors(self, windows: Tensor) -> Tensor:
-        """(n, 1): the squared error to expect of each window's prediction."""
-        return self.widening * self._doubts(self.scalings(self.committee, windows))
 
     def _doubts(self, rows: list[Tensor]) -> Tensor:
         """The source's error at such a prediction, the members' disagreement, and what the source cannot show."""

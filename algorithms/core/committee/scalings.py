@@ -70,6 +70,10 @@ class Scalings(Fitted):
         scalings = (Scaling(self.gains[i], self.offsets[i], self.shifts[i]) for i in range(len(self.weights)))
         return [committee.features(scaling.windows(windows)) + scaling.shift for scaling in scalings]
 
+    def mean(self) -> tuple[Tensor, Tensor]:
+        """The weighted mean of the gains, and of the offsets."""
+        return self.weights @ self.gains, self.weights @ self.offsets
+
     def mix(self, values: Sequence[Tensor]) -> Tensor:
         """The weighted mean of one (n, columns) tensor per scaling."""
         return (self.weights[:, None, None] * torch.stack(list(values))).sum(0)

@@ -1,0 +1,1 @@
+"""`seabench measure`: how good `adapt`, its expected range and the selection rules are, on real data."""
