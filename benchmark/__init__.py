@@ -13,6 +13,8 @@ _HOMES = {
     "run": "api",
     "sweep": "api",
     "tables": "api",
+    "prune": "api",
+    "check": "checking.command",
     "Adapter": "estimator",
     "export": "adapting.exporting",
     "load_model": "training.model",

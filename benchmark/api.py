@@ -102,6 +102,7 @@ def sweep(
     *,
     vary: Mapping[str, Sequence[Any] | None] | None = None,
     tune: bool = False,
+    search: Mapping[str, Sequence[Any] | None] | None = None,
     trials: int = 20,
     select: str = "dev",
     **options: Any,
@@ -113,6 +114,7 @@ def sweep(
         dataset: as for `run`.
         vary: the values to try for each key, or None for the paper's. By default, the paper's four studies.
         tune: search each method's declared ranges, in place of `vary`.
+        search: further keys to tune, each with its lowest and highest value or its choices, or None for the usual ones.
         trials: of each method, in tuning.
         select: the rule that scores a trial.
         options: as for `run`.
@@ -123,6 +125,8 @@ def sweep(
 
     if tune and vary:
         raise UsageError("Choose one of --tune and --vary.")
+    if search and not tune:
+        raise UsageError("--search widens the search of --tune. Add --tune.")
     request, how = sort_options({"algos": algos, "dataset": dataset, **options})
     grids = {} if tune else vary or dict.fromkeys(sensitivity.PAPER_SWEEPS)
     if tune and not request.scenarios:
@@ -130,7 +134,10 @@ def sweep(
     runner, plan = Runner(how), make_plan(request, varied=list(grids))
     runner.introduce(plan)
     with runner:
-        records = tuning.tune(plan, runner, trials, select) if tune else sensitivity.sensitivity(plan, runner, grids)
+        if tune:
+            records = tuning.tune(plan, runner, trials, select, search or {})
+        else:
+            records = sensitivity.sensitivity(plan, runner, grids)
     if not (tune or how.dry_run):
         for path in outputs.write_figures(runner.store, runner.everything):
             runner.say(path)

@@ -42,10 +42,8 @@ def _dispatch(command: str, **options: Any) -> int:
         options["settings"] = _pairs(options["settings"])
     if command == "tables":
         options["labels"] = _labels(options.get("labels", ()))
-    if "vary" in options:
-        options["vary"] = {
-            key: text.split(",") if text else None for key, text in _pairs(options["vary"], False).items()
-        }
+    for name in options.keys() & {"vary", "search"}:
+        options[name] = {key: text.split(",") if text else None for key, text in _pairs(options[name], False).items()}
     if command == "list":
         from seabench.listing import listing
 
@@ -56,6 +54,10 @@ def _dispatch(command: str, **options: Any) -> int:
         from seabench import adapt
 
         adapt(**options)
+    elif command == "check":
+        from seabench import check
+
+        return int(not check(**options))
     elif command == "export":
         from seabench import export
 

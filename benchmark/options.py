@@ -129,6 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
     sweep = command("sweep", "study a method's sensitivity to its settings, or tune them")
     sweep.add_argument("--vary", nargs="+", action="extend", metavar="KEY[=A,B]", help="(the paper's four studies)")
     sweep.add_argument("--tune", action="store_true", help="search each method's declared ranges")
+    sweep.add_argument("--search", **_MANY, metavar="KEY[=A,B]", help="also tune these, such as learning_rate schedule")
     sweep.add_argument("--trials", type=int, metavar="N", help="per method (20)")
     sweep.add_argument(
         "--select",
@@ -136,6 +137,11 @@ def build_parser() -> argparse.ArgumentParser:
         help="dev, iwcv or source-risk; with target labels, few-shot or target-validation (dev)",
     )
     _add_grid_options(sweep, "SEA++")
+
+    check = command("check", "check the methods in a plug-in file, in seconds")
+    check.add_argument("algos", nargs="+", metavar="FILE", help="a .py file, or a method's name")
+    check.add_argument("--backbone", metavar="NAME", help="(the first that the method can run on)")
+    _add_plugin_option(check)
 
     _add_table_options(command("tables", "write tables, figures and the HTML report from stored runs"))
 

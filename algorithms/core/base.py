@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -56,7 +56,10 @@ class TrainingData(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Networks that share Adam's settings. `rate` is a multiple of the run's learning rate."""
+    """Networks that are optimised alike. `rate` is a multiple of the run's learning rate.
+
+    `betas` are Adam's. SGD takes the first as its momentum.
+    """
 
     modules: Sequence[nn.Module]
     rate: float = 1.0
@@ -94,7 +97,7 @@ class Algorithm(nn.Module):
     name: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
     paper: ClassVar[str] = ""
-    tasks: ClassVar[tuple[str, ...]] = ("classification", "regression")
+    tasks: ClassVar[tuple[Literal["classification", "regression"], ...]] = ("classification", "regression")
     needs: ClassVar[frozenset[str]] = frozenset()
     """What the backbone must provide."""
     uses_target: ClassVar[bool] = True

@@ -23,7 +23,7 @@ from seabench.training.settings import TrainingSettings
 SETTINGS_FORMAT = 1
 ORACLE = "ORACLE"
 """In a settings file's `selected_by`, this word says that target labels chose the values."""
-PER_METHOD = ("learning_rate",)
+PER_METHOD = ("learning_rate", "weight_decay", "optimiser", "schedule")
 """The training settings that `METHOD.key` may set for one method. The budget and the batches are always shared."""
 M = TypeVar("M", bound=BaseModel)
 
@@ -32,6 +32,8 @@ class Layer(NamedTuple):
     values: Mapping[str, Any]
     """By `key` or `METHOD.key`."""
     oracle: bool = False
+    shared_only: bool = False
+    """A data set's `hidden` is the backbone's, and leaves alone a method's setting of that name."""
 
     def without_methods(self) -> "Layer":
         """The plain keys alone."""
@@ -71,10 +73,12 @@ def shared_settings(model: type[M], layers: Iterable[Layer]) -> M:
 def method_settings(algorithm: type[Algorithm], task: str, layers: Iterable[Layer]) -> MethodSettings:
     values = task_defaults(algorithm.Settings, task)
     from_oracle = dict.fromkeys(values, False)
-    for layer in layers:
+    for layer in (layer for layer in layers if not layer.shared_only):
         for key, value in layer.for_method(algorithm).items():
             if key in values:
                 values[key], from_oracle[key] = value, layer.oracle
+            elif key in PER_METHOD:  # a study picks these only as `METHOD.key`
+                from_oracle[key] = layer.oracle and value != layer.values.get(key)
     return MethodSettings(validated(algorithm.Settings, values).model_dump(mode="json"), any(from_oracle.values()))
 
 
@@ -100,8 +104,8 @@ def tuned_layer(dataset: str, profile: str) -> Layer:
 
 
 def default_layers(dataset: Dataset, profile: str) -> tuple[Layer, ...]:
-    shared = Layer(PROFILES[profile].settings_for(dataset.name))
-    return Layer(dataset.defaults), shared, tuned_layer(dataset.name, profile)
+    shared = Layer(dataset.defaults | PROFILES[profile].settings_for(dataset.name), shared_only=True)
+    return shared, tuned_layer(dataset.name, profile)
 
 
 def read_settings_file(path: str | Path) -> dict[str, Any]:

@@ -96,6 +96,7 @@ class Block:
         """All that its runs share, and that another block of the data set may not."""
         run = self.run
         network = {"backbone": run.backbone, "steps": None if run.training.epochs else run.steps}
+        network |= run.training.model_dump()
         data = {"data": self.records[0].context.fingerprint[:8], "numerics": run.numerics}
         return (network if run.has_network else {"backbone": "none"}) | run.shared_settings | data
 

@@ -75,7 +75,7 @@ class Run:
         """Those of the data, the backbone and the training that act on this run."""
         if not self.has_network:
             return self.data_settings
-        return self.data_settings | self.backbone_settings | self.training.model_dump(exclude_none=True)
+        return self.data_settings | self.backbone_settings | self.training.stated()
 
     @property
     def method_settings(self) -> dict[str, Any]:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import optuna
 
 from seabench.algorithms import Algorithm
-from seabench.algorithms.core.settings import search_ranges, task_defaults
 from seabench.errors import UsageError
 from seabench.execution.runner import Runner
 from seabench.planning.plan import Plan
-from seabench.planning.settings import open_settings
 from seabench.storage.record import Record
 from seabench.storage.run import Run
 from seabench.studies import journals, selection
+from seabench.studies.search_space import Searched, check_searched, search_space
 from seabench.studies.winners import write_winners
 
 MAX_TRIALS = 10_000
@@ -38,25 +37,17 @@ def _round_size(trials: int) -> int:
 class _Search:
     """One method's study. Its first trial is the declared defaults, and what the user has set stays fixed."""
 
-    def __init__(self, algorithm: type[Algorithm], plan: Plan, trials: int) -> None:
+    def __init__(self, algorithm: type[Algorithm], plan: Plan, trials: int, also: Searched) -> None:
         self.algorithm, self.plan = algorithm, replace(plan, algorithms=(algorithm,))
-        pinned = {key for layer in plan.chosen for key in layer.for_method(algorithm)}
-        free = set(open_settings(algorithm)) - pinned
-        declared = search_ranges(algorithm.Settings, plan.dataset.task)
-        self.ranges = {key: span for key, span in declared.items() if key in free}
+        self.space = search_space(algorithm, plan, also)
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
         self.study = journals.new_study(algorithm.name, "minimize", sampler)
-        defaults = task_defaults(algorithm.Settings, plan.dataset.task)
-        self.study.enqueue_trial({key: defaults[key] for key in self.ranges})
+        self.study.enqueue_trial({key: dimension.first for key, dimension in self.space.items()})
 
     def ask(self) -> _Trial:
-        trial, settings = self.study.ask(), {}
-        for key, (low, high) in self.ranges.items():
-            if self.algorithm.Settings.model_fields[key].annotation is int:
-                value: float = trial.suggest_int(key, int(low), int(high), log=True)
-            else:
-                value = float(f"{trial.suggest_float(key, low, high, log=True):.3g}")
-            settings[f"{self.algorithm.name}.{key}"] = value
+        trial, settings = self.study.ask({key: dimension.values for key, dimension in self.space.items()}), {}
+        for key, value in trial.params.items():
+            settings[f"{self.algorithm.name}.{key}"] = float(f"{value:.3g}") if isinstance(value, float) else value
         trial.set_user_attr("settings", settings)
         return _Trial(self.study, trial, self.plan.with_settings(settings).runs(tuning=True))
 
@@ -74,11 +65,15 @@ def _check(plan: Plan, runner: Runner, trials: int, rule: str) -> None:
                 raise UsageError(f"The rule {rule} needs labelled validation windows, and {name!r} has none.")
 
 
-def tune(plan: Plan, runner: Runner, trials: int, rule: str) -> list[Record]:
-    """Give each of the plan's methods the same number of TPE `trials`, scored on validation data by `rule`."""
+def tune(plan: Plan, runner: Runner, trials: int, rule: str, also: Searched) -> list[Record]:
+    """Give each of the plan's methods the same number of TPE `trials`, scored on validation data by `rule`.
+
+    They search the methods' declared ranges, and `also` what the user has named.
+    """
     _check(plan, runner, trials, rule)
-    searches = [_Search(algorithm, plan, trials) for algorithm in plan.algorithms if not algorithm.variant_of]
-    if not (searches := [search for search in searches if search.ranges]):
+    check_searched(also, plan)
+    searches = [_Search(algorithm, plan, trials, also) for algorithm in plan.algorithms if not algorithm.variant_of]
+    if not (searches := [search for search in searches if search.space]):
         raise UsageError("None of these methods has a setting to tune. Ablations take SEA++'s settings.")
 
     # A trial replaces the tuned defaults, so it must not take their mark.

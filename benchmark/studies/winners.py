@@ -14,7 +14,7 @@ import optuna
 from seabench.algorithms import ALGORITHMS
 from seabench.execution.runner import Runner
 from seabench.planning.plan import Plan
-from seabench.planning.settings import SETTINGS_FORMAT, Layer, read_settings_file
+from seabench.planning.settings import SETTINGS_FORMAT, Layer, method_training, read_settings_file
 from seabench.storage.text import csv_text, pairs, slug
 from seabench.studies import journals, selection
 
@@ -30,7 +30,8 @@ def _method_keys(layers: Sequence[Layer], method: str) -> dict[str, Any]:
     """The method's settings in these layers, each as `METHOD.key`, so that they reach no other method."""
     algorithm = ALGORITHMS[method]
     values = {key: value for layer in layers for key, value in layer.for_method(algorithm).items()}
-    return {f"{method}.{key}": value for key, value in values.items() if key in algorithm.Settings.model_fields}
+    declared = {key: value for key, value in values.items() if key in algorithm.Settings.model_fields}
+    return {f"{method}.{key}": value for key, value in (declared | method_training(algorithm, layers)).items()}
 
 
 def _shared_keys(plan: Plan) -> dict[str, Any]:

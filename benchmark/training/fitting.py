@@ -10,6 +10,7 @@ from seabench.datasets.windows import Windows, pool
 from seabench.storage.revisions import uses_shipped_code
 from seabench.storage.run import Run
 from seabench.training.batches import Examples, Unlabelled
+from seabench.training.divergence import CheckedStep, GradientNotFinite
 from seabench.training.labels import Labels
 from seabench.training.machine import keeping_freed_memory, repeatable
 from seabench.training.model import Model, build_algorithm
@@ -69,3 +70,15 @@ def train(
         trainer = Trainer(methods, examples, seeds, runs[0].effective_training, device, watcher)
         # A plug-in may keep state in Python, which a replay would freeze.
         return list(zip(models, trainer.train(compiled, replay=device != "cpu" and uses_shipped_code(runs[0]))))
+
+
+def gradient_fault(run: Run, dataset: Dataset, device: str = "cpu") -> str:
+    """Train a run that diverged once more, and say which term's gradient was not finite. Empty if none was."""
+    with repeatable(device), keeping_freed_memory():
+        model, examples = untrained(run, dataset, device)
+        training = run.effective_training
+        try:
+            Trainer([model.algorithm], [examples], [run.seed], training, device, make_step=CheckedStep).train()
+        except GradientNotFinite as error:
+            return str(error)
+    return ""

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seabench.algorithms import Algorithm, Batch, Stage, TrainingData, Update
 from seabench.backbones.runtime.compiling import compiling
 from seabench.training.batches import Batches, Examples, chunks
+from seabench.training.optimisers import Optimiser
 from seabench.training.replay import WARM_UP, Replayed
 from seabench.training.settings import TrainingSettings
 from seabench.training.stack import Stack
+from seabench.training.step import Step, gradient_norms, parameters_of
 
 CURVE_POINTS = 40
 LONGEST_INTERVAL = 250
@@ -40,67 +42,6 @@ class Watcher(NamedTuple):
     look: Callable[[], object]
 
 
-def _parameters(modules: Iterable[nn.Module]) -> list[Tensor]:
-    return list(nn.ModuleList(modules).parameters())
-
-
-class Step:
-    """One update of a stack: loss terms, their weighted sum, and its gradient."""
-
-    def __init__(self, stack: Stack, stage: Stage, update: Update) -> None:
-        self.stack, self.update = stack, update
-        self.moved = stack.leaves(
-            _parameters(update.only or [module for part in stage.parts for module in part.modules])
-        )
-        self.names: list[str] = []
-        self.weights: Tensor | None = None
-
-    def _losses(self, batch: Batch) -> Tensor:
-        terms = self.update.losses(batch)
-        self.names = list(terms)
-        return torch.stack(list(terms.values()))
-
-    def terms(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The terms and their weights, each (runs, terms)."""
-        if probe := self.update.probe:
-            loss = self.stack.call(probe.loss, batch).sum()
-            # A weight may be unused, as the LSTM's recurrent ones are where a window holds one patch.
-            probed = torch.autograd.grad(loss, self.stack.leaves(probe.parameters), materialize_grads=True)
-            batch = batch._replace(probed=probed)
-        values = self.stack.call(self._losses, batch)
-        if self.weights is None:
-            members = self.stack.members
-            self.weights = values.new_tensor(
-                [[getattr(member.settings, f"lambda_{name}", 1.0) for name in self.names] for member in members]
-            )
-        return values, self.weights
-
-    def __call__(self, batch: Batch, optimiser: torch.optim.Optimizer) -> Tensor:
-        values, weights = self.terms(batch)
-        for parameter, gradient in zip(self.moved, torch.autograd.grad(values, self.moved, weights, allow_unused=True)):
-            # Fused Adam pairs up raw memory, so a gradient must be laid out like its parameter.
-            parameter.grad = None if gradient is None else gradient.contiguous()
-        optimiser.step()
-        for parameter in self.moved:
-            parameter.grad = None  # or a later update, which must leave it alone, would apply it again
-        return values.detach()
-
-
-def gradient_norms(steps: Sequence[Step], batch: Batch) -> dict[str, list[float]]:
-    """How hard each weighted term pulls on each run's encoder."""
-    stack, norms = steps[0].stack, {}
-    encoder = stack.leaves(stack.members[0].encoder.parameters())
-    with stack.undisturbed(), compiling(False):
-        for step in steps:
-            values, weights = step.terms(batch)
-            for name, term in zip(step.names, (values * weights).sum(0)):
-                gradients = torch.autograd.grad(term, encoder, retain_graph=True, materialize_grads=True)
-                pulls = torch.cat([gradient.reshape(len(values), -1) for gradient in gradients], 1).double().norm(dim=1)
-                if pulls.any():
-                    norms[name] = pulls.tolist()
-    return norms
-
-
 class Trainer:
     """Trains one run, or several of one method as a stack. It reads from the device once per interval."""
 
@@ -112,13 +53,14 @@ class Trainer:
         settings: TrainingSettings,
         device: str = "cpu",
         watcher: Watcher | None = None,
+        make_step: Callable[[Stack, Stage, Update], Step] = Step,
     ) -> None:
         """`members` are the untrained methods, one a run, each with its entry of `examples` and `seeds`."""
         self.members, self.examples, self.settings, self.device = members, examples, settings, device
         self.seeds, self.steps = seeds, members[0].problem.steps
         self.batches = Batches(examples, seeds, settings, device)
         self.logs = [Log() for _ in members]
-        self.seconds, self.watcher = 0.0, watcher
+        self.seconds, self.watcher, self.make_step = 0.0, watcher, make_step
 
     def train(self, compiled: bool = False, replay: bool = False) -> list[Log]:
         """`replay` runs the steps as CUDA graphs."""
@@ -156,19 +98,13 @@ class Trainer:
             if begin := member.stages()[index].begin:
                 begin()
         stage = self.members[0].stages()[index]
-        groups = [
-            {
-                "params": stack.leaves(_parameters(part.modules)),
-                "lr": self.settings.learning_rate * part.rate,
-                "betas": part.betas,
-            }
-            for part in stage.parts
-        ]
-        optimiser = torch.optim.Adam(groups, weight_decay=self.settings.weight_decay, fused=True, capturable=replay)
-        updates = [Step(stack, stage, update) for update in stage.updates]
+        parts = [(part, stack.leaves(parameters_of(part.modules))) for part in stage.parts]
+        optimiser = Optimiser(parts, self.settings, self.device, replay)
+        updates = [self.make_step(stack, stage, update) for update in stage.updates]
         interval = min(LONGEST_INTERVAL, max(5, self.steps // CURVE_POINTS))
 
         def step(batch: Batch) -> Tensor:
+            optimiser.follow_schedule(batch.step, steps)
             values = torch.cat([update(batch, optimiser) for update in updates], -1)
             if stage.after_step:
                 with torch.no_grad():

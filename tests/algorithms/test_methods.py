@@ -12,14 +12,17 @@ from torch import nn
 
 from seabench.algorithms import Part, Stage, TrainingData, Update
 from seabench.algorithms.boosting import window_features
+from seabench.training.optimisers import Optimiser
+from seabench.training.settings import TrainingSettings
 from seabench.training.stack import Stack
-from seabench.training.trainer import Step
+from seabench.training.step import Step
 
 
 def stepper(method, stage=0):
     """Applies one of a stage's updates, by its index, under one Adam."""
     stage, stack = method.stages()[stage], Stack([method], [torch.Generator().manual_seed(0)])
-    optimiser = torch.optim.Adam(method.parameters(), 1e-2)
+    parts = [(Part([method]), list(method.parameters()))]
+    optimiser = Optimiser(parts, TrainingSettings(learning_rate=1e-2), "cpu", replay=False)
 
     def apply(batch, index=0):
         stacked = batch._replace(windows=batch.windows[None], labels=batch.labels[None])

@@ -15,7 +15,7 @@ from seabench.errors import UsageError
 from seabench.planning import plugins
 from seabench.planning.source_code import SourceCode
 from seabench.storage.revisions import revisions
-from seabench.training.trainer import Step
+from seabench.training.step import Step
 
 PLUGIN = '''
 import math
