@@ -24,6 +24,10 @@ WIDEST_PART = 1.2
 """A target that ranges this much more widely than the source is no part of the source's range."""
 SLIGHT = 0.2
 """A movement, in deviations, that is not worth making."""
+PLAIN = 0.5
+"""A difference, in deviations, that chance does not give."""
+ODD = 2
+"""A sensor is odd if it lies this many deviations off under the mix of labels that suits the other sensors."""
 MOST_CLASSES_TRIED = 8
 MOST_POINTS = 1600
 ROUNDS = 6
@@ -88,6 +92,8 @@ class Verdict(NamedTuple):
     """The source's statistics; the domain's; or the domain's, matched to another mix of the source's labels."""
     fit: Fit
     reason: str
+    odd_sensors: np.ndarray | None = None
+    """Under `shared`, a mask of the few sensors that need the fit all the same."""
 
 
 def _points(profile: Profile) -> np.ndarray:
@@ -160,6 +166,12 @@ class _Mixture:
                 break
         return fit
 
+    def odd_sensors(self, target: Profile) -> np.ndarray:
+        """A mask of those whose level in `target` is far off under the mix that suits the sensors best."""
+        mixes = np.array([self.shares, self.nearest_mix(target)[0], *self.guesses(classification=False)])
+        misses = np.abs(mixes @ self.members @ self.source.levels - target.moments()[0])
+        return misses[misses.clip(max=ODD).sum(axis=1).argmin()] > ODD
+
     def guesses(self, classification: bool) -> list[np.ndarray]:
         """Mixes that targets often have: one class alone or, of numeric labels, one end of the range."""
         count = len(self.shares)
@@ -201,7 +213,29 @@ def judge_target(source: Profile, shared: Profile, separate: Profile, classifica
     `source` is in z-scores. `shared` is the target under the source's scaler, and `separate` in its z-scores, which
     the verdict's fit moves.
     """
-    source = source.thinned()
+    profiles = source.thinned(), shared, separate
+    if classification:  # classes have a shape, by which `_judge` recognises them however far a sensor is off
+        return _judge(*profiles, classification)
+    return _judge_without_odd_sensors(*profiles) or _judge(*profiles, classification)
+
+
+def _judge_without_odd_sensors(source: Profile, shared: Profile, separate: Profile) -> Verdict | None:
+    """`shared` for all but a few sensors, if the others plainly show another mix of numeric labels.
+
+    A sensor that was replaced, or that logs in other units, would otherwise drown what they say.
+    """
+    mixture = _Mixture(source, label_bands(source.labels, classification=False))
+    odd, varies = mixture.odd_sensors(shared), source.moments()[1] > 0
+    if not 0 < odd.sum() <= varies.sum() / 3:
+        return None
+    others = [profile.keeping(~odd) for profile in (source, shared, separate)]
+    verdict = _judge(*others, classification=False)
+    if verdict.kind != "shared" or _movement(others[0], others[1]) < PLAIN:
+        return None
+    return verdict._replace(fit=mixture.matched(separate, verdict.fit.shares), odd_sensors=odd)
+
+
+def _judge(source: Profile, shared: Profile, separate: Profile, classification: bool) -> Verdict:
     mixture = _Mixture(source, label_bands(source.labels, classification))
     implausibility = partial(mixture.implausibility, shared=shared, separate=separate)
     shares, unmoved_distance = mixture.nearest_mix(shared)

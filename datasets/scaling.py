@@ -108,6 +108,11 @@ class Scaler:
                 scales[row] = other.scales[other.conditions.index(name)]
         return replace(self, offsets=offsets, scales=scales)
 
+    def with_sensors_of(self, other: "Scaler", sensors: np.ndarray) -> "Scaler":
+        """With `other`'s statistics for the `sensors` (a mask). The two have the same conditions."""
+        offsets, scales = np.where(sensors, other.offsets, self.offsets), np.where(sensors, other.scales, self.scales)
+        return replace(self, offsets=offsets.tolist(), scales=scales.tolist())
+
     def without(self, sensors: np.ndarray) -> "Scaler":
         """The scaler that leaves out the `sensors` (a mask)."""
         return replace(self, scales=np.where(sensors, np.inf, self.scales).tolist())

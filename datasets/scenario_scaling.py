@@ -136,9 +136,12 @@ class ScenarioScaler:
             target.profile(separate, reach).keeping(informative),
             self.classification,
         )
+        fitted = separate.followed_by(verdict.fit.gain, verdict.fit.shift)
         if verdict.kind == "reweighted":
-            scaler = separate.followed_by(verdict.fit.gain, verdict.fit.shift)
-            return replace(scaler, basis="separate, allowing for its mix of labels"), verdict.reason
+            return replace(fitted, basis="separate, allowing for its mix of labels"), verdict.reason
+        if verdict.odd_sensors is not None:
+            basis = f"{shared.basis} but for {', '.join(self.sensors[verdict.odd_sensors][:20])}"
+            return replace(shared.with_sensors_of(fitted, verdict.odd_sensors), basis=basis), verdict.reason
         return shared if verdict.kind == "shared" else separate, verdict.reason
 
     def _unusable_sensors(self, scenario: "Scenario") -> dict[str, str]:

@@ -1,5 +1,7 @@
 """The choice of scaling, judged by a plain classifier on the windows that it gives."""
 
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -157,3 +159,35 @@ def test_a_sensor_that_rests_while_all_is_well_is_not_stuck(read):
 def test_a_target_without_one_live_sensor_is_refused(read):
     with pytest.raises(DataError, match="No sensor can be used for new"):
         read(with_cells(FANS, NEW, SENSORS, 1)).scalers_for(OLD_TO_NEW)
+
+
+def fleet(name, share_of_life, seed):
+    """Six sensors that drift ever faster until failure."""
+    random, parts = np.random.default_rng(seed), []
+    for fan, life in enumerate(random.integers(90, 130, 12)):
+        left = life - np.arange(int(share_of_life * life))
+        values = random.normal(np.outer(np.exp(-left / 30), [3, -2, 4, 2, -3, 3]), 0.4)
+        parts.append(pd.DataFrame(values).add_prefix("s").assign(hall=name, fan=fan, t=life - left, health=left))
+    return pd.concat(parts)
+
+
+@pytest.mark.parametrize(
+    ("gain", "offset", "basis"), [(1, 0, "shared with old"), (1.8, 32, "shared with old but for s2")]
+)
+def test_a_young_fleet_stays_young_though_one_sensor_logs_in_other_units(read, gain, offset, basis):
+    old, young = fleet("old", 1, 0), fleet("new", 0.6, 1)
+    data = read(pd.concat([old, young.assign(s2=gain * young.s2 + offset)]))
+    assert data.scalers_for(OLD_TO_NEW)["new"].basis == basis
+    truth = (young.filter(regex="^s") - old.filter(regex="^s").mean()) / old.filter(regex="^s").std()
+    np.testing.assert_allclose(scaled(data).mean(0), truth.mean(), atol=0.15)
+
+
+def test_a_young_turbofan_fleet_keeps_the_sources_scaling_with_all_its_columns(read, real_data):
+    fleets = []
+    with zipfile.ZipFile(real_data("cmapss") / "CMAPSSData.zip") as archive:
+        for name, file, share_of_life in (("old", "train_FD001.txt", 1), ("new", "train_FD003.txt", 2 / 3)):
+            rows = pd.read_csv(archive.open(file), sep=r"\s+", names=["fan", "t", *(f"c{n}" for n in range(24))])
+            life = rows.groupby("fan").t.transform("max")
+            rows = rows.assign(hall=name, health=(life - rows.t).clip(upper=125))
+            fleets.append(rows[rows.t <= share_of_life * life])
+    assert read(pd.concat(fleets), window=30).scalers_for(OLD_TO_NEW)["new"].basis.startswith("shared with old")
