@@ -25,6 +25,13 @@ class Dimension(NamedTuple):
     first: Any
     """The first trial's value: the default, or the nearest to it."""
 
+    def at(self, place: float) -> Any:
+        """The value that lies `place` of the way up the range, on a logarithmic scale. A choice stays the first."""
+        if not isinstance(self.values, FloatDistribution | IntDistribution):
+            return self.first
+        value = self.values.low * (self.values.high / self.values.low) ** place
+        return round(value) if isinstance(self.values, IntDistribution) else value
+
 
 def _range(model: type[BaseModel], key: str, low: float, high: float) -> BaseDistribution:
     if model.model_fields[key].annotation is int:

@@ -21,6 +21,8 @@ from seabench.studies.winners import write_winners
 
 MAX_TRIALS = 10_000
 LARGEST_ROUND = 8
+OPENING = (5 / 6, 1 / 6)
+"""Where in their ranges the second and third trials put all settings. A few random draws can all fall close by."""
 
 
 class _Trial(NamedTuple):
@@ -43,6 +45,8 @@ class _Search:
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
         self.study = journals.new_study(algorithm.name, "minimize", sampler)
         self.study.enqueue_trial({key: dimension.first for key, dimension in self.space.items()})
+        for place in OPENING[: trials - 1]:
+            self.study.enqueue_trial({key: dimension.at(place) for key, dimension in self.space.items()})
 
     def ask(self) -> _Trial:
         trial, settings = self.study.ask({key: dimension.values for key, dimension in self.space.items()}), {}

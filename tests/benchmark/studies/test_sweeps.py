@@ -143,3 +143,10 @@ def test_tuning_another_method_keeps_the_first_ones_winners_and_needs_no_symboli
     assert found[0].items() < found[1].items() == found[2].items()
     assert pd.read_csv(path.with_suffix(".csv")).algorithm.value_counts().to_dict() == {"Coral": 2, "DDC": 2}
     assert all(f'"{name}"' in path.with_suffix(".journal").read_text() for name in ("Coral", "DDC"))
+
+
+def test_three_trials_try_the_default_and_both_sides_of_it(tmp_path):
+    options = {"scenarios": "1:2", "seeds": 1, "steps": 2, "mlflow": False, "workers": 1, "out": tmp_path}
+    seabench.sweep("Coral", "demo-rul", tune=True, trials=3, **options)
+    tried = sorted(record.run.settings["lambda_coral"] for record in Store(tmp_path).records().values())
+    assert tried == [0.00215, 0.01, 0.0464]  # the middles of the thirds of 0.001 to 0.1
