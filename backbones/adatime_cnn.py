@@ -1,14 +1,17 @@
 """The CNN of AdaTime (Ragab et al., ACM TKDD 2023)."""
 
 from collections.abc import Set
+from typing import Any
 
 from pydantic import Field
 from torch import Tensor, nn
 
 from seabench.backbones.core.base import Backbone, Features, register
 from seabench.backbones.core.batch_norm import DomainBatchNorm
+from seabench.backbones.core.layers import Convolution, PairMaximum, Relu, time_first, time_last
 from seabench.backbones.core.settings import BaseSettings
 from seabench.backbones.noise import Dropout
+from seabench.backbones.runtime.compiling import compilable_on_a_cpu
 
 LATER_KERNEL = 8
 CHANNEL_GROUPS = 4
@@ -17,10 +20,10 @@ CHANNEL_GROUPS = 4
 
 def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
-        nn.Conv1d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False),
+        Convolution(inputs, outputs, kernel, stride, padding=kernel // 2),
         DomainBatchNorm(outputs),
-        nn.ReLU(),
-        nn.MaxPool1d(2, padding=1),
+        PairMaximum(padding=1),
+        Relu(),  # after the pooling, it gives the same for half the work
     )
 
 
@@ -47,13 +50,16 @@ class AdaTimeCnn(Backbone):
     def __init__(self, sensors: int, length: int, settings: Settings) -> None:
         super().__init__(sensors, length, settings)
         self.width = settings.features
-        self.body = nn.Sequential(
-            _block(sensors, settings.channels, settings.kernel, settings.kernel_stride),
-            Dropout(settings.first_dropout),
-            _block(settings.channels, 2 * settings.channels, LATER_KERNEL),
-            _block(2 * settings.channels, self.width, LATER_KERNEL),
+        self.body = nn.ModuleList(
+            [
+                _block(sensors, settings.channels, settings.kernel, settings.kernel_stride),
+                Dropout(settings.first_dropout),
+                _block(settings.channels, 2 * settings.channels, LATER_KERNEL),
+                _block(2 * settings.channels, self.width, LATER_KERNEL),
+            ]
         )
         after_first = _length_after_block(length, settings.kernel, settings.kernel_stride)
+        self.dropped_shape = settings.channels, after_first
         self.patches = _length_after_block(_length_after_block(after_first, LATER_KERNEL), LATER_KERNEL)
         self.nodes, self.hidden = CHANNEL_GROUPS, self.width // CHANNEL_GROUPS
 
@@ -64,6 +70,14 @@ class AdaTimeCnn(Backbone):
         )
 
     def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
-        sequence = self.body(windows)
+        dropout: Any = self.body[1]
+        kept = dropout.mask((len(windows), *self.dropped_shape), windows)
+        sequence = self._encode(windows, None if kept is None else time_last(time_first(kept).contiguous()))
         groups = sequence.permute(2, 0, 1).unflatten(2, (self.nodes, self.hidden)) if "sensors" in wanted else None
         return Features(sequence.mean(-1), groups)
+
+    @compilable_on_a_cpu
+    def _encode(self, windows: Tensor, kept: Tensor | None) -> Tensor:
+        first, _, second, third = self.body
+        values = first(windows)
+        return third(second(values if kept is None else values * kept))

@@ -4,6 +4,7 @@ from torch import nn
 
 from seabench.backbones.core.base import register
 from seabench.backbones.core.convolutional import Convolutional, normalised
+from seabench.backbones.core.layers import PairMaximum, Relu
 
 
 @register
@@ -16,5 +17,5 @@ class Cnn(Convolutional):
     def layers(sensors: int, channels: int, kernel: int) -> tuple[list[nn.Module], int]:
         layers: list[nn.Module] = []
         for inputs, outputs in pairwise([sensors, channels, 2 * channels, 2 * channels]):
-            layers += [normalised(inputs, outputs, kernel), nn.ReLU(), nn.MaxPool1d(2, ceil_mode=True)]
+            layers += [normalised(inputs, outputs, kernel), PairMaximum(), Relu()]
         return layers, 2 * channels

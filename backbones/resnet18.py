@@ -4,6 +4,7 @@ from torch import nn
 
 from seabench.backbones.core.base import register
 from seabench.backbones.core.convolutional import Convolutional, Residual, normalised
+from seabench.backbones.core.layers import Relu
 
 
 @register
@@ -14,7 +15,7 @@ class ResNet18(Convolutional):
 
     @staticmethod
     def layers(sensors: int, channels: int, kernel: int) -> tuple[list[nn.Module], int]:
-        layers = [normalised(sensors, channels, kernel, stride=2), nn.ReLU(), nn.MaxPool1d(3, 2, padding=1)]
+        layers = [normalised(sensors, channels, kernel, stride=2), Relu(), nn.MaxPool1d(3, 2, padding=1)]
         for inputs, outputs in pairwise([channels, channels, 2 * channels, 4 * channels, 8 * channels]):
             layers += [Residual(inputs, outputs, 3, stride=outputs // inputs), Residual(outputs, outputs, 3)]
         return layers, 8 * channels

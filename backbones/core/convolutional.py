@@ -7,15 +7,17 @@ from torch import Tensor, nn
 
 from seabench.backbones.core.base import Backbone, Features
 from seabench.backbones.core.batch_norm import DomainBatchNorm
+from seabench.backbones.core.layers import Convolution, Relu
 from seabench.backbones.core.settings import BaseSettings
 from seabench.backbones.noise import Dropout
+from seabench.backbones.runtime.compiling import compilable_on_a_cpu, relu
 
 
 def normalised(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     """Convolution and BatchNorm. All padding is on the left, so no output depends on a later step."""
     return nn.Sequential(
         nn.ZeroPad1d(((kernel - 1) * dilation, 0)),
-        nn.Conv1d(inputs, outputs, kernel, stride, dilation=dilation, bias=False),
+        Convolution(inputs, outputs, kernel, stride, dilation=dilation),
         DomainBatchNorm(outputs),
     )
 
@@ -25,13 +27,13 @@ class Residual(nn.Module):
         super().__init__()
         self.body = nn.Sequential(
             normalised(inputs, outputs, kernel, stride, dilation),
-            nn.ReLU(),
+            Relu(),
             normalised(outputs, outputs, kernel, dilation=dilation),
         )
         self.shortcut = nn.Identity() if (inputs, stride) == (outputs, 1) else normalised(inputs, outputs, 1, stride)
 
     def forward(self, values: Tensor) -> Tensor:
-        return (self.body(values) + self.shortcut(values)).relu()
+        return relu(self.body(values) + self.shortcut(values))
 
 
 class Convolutional(Backbone):
@@ -60,4 +62,8 @@ class Convolutional(Backbone):
         return length * (2 * sensors + 24 * settings.channels)
 
     def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
-        return Features(self.project(self.body(windows).mean(-1)))
+        return Features(self.project(self._encode(windows)))
+
+    @compilable_on_a_cpu
+    def _encode(self, windows: Tensor) -> Tensor:
+        return self.body(windows).mean(-1)

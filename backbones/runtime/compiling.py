@@ -72,9 +72,26 @@ def compilable(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
+def compilable_on_a_cpu(method: Callable[..., R]) -> Callable[..., R]:
+    """As `compilable`, for a network's method on windows that updates buffers. A stack runs it as written."""
+    compiled = compilable(method)
+
+    @functools.wraps(method)
+    def call(network: torch.nn.Module, windows: torch.Tensor, *more: Any) -> R:
+        alone = windows.is_cpu and not _stacked.get()
+        return (compiled if alone and network.training else method)(network, windows, *more)
+
+    return call
+
+
 def relu(values: torch.Tensor) -> torch.Tensor:
     """Compiled, `relu` keeps a boolean mask for its gradient, and writing that takes a quarter of a CPU step."""
     return (values + values.abs()) / 2 if torch.compiler.is_compiling() else values.relu()
+
+
+def maximum(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    """As `relu`, without boolean masks."""
+    return first + relu(second - first) if torch.compiler.is_compiling() else first.maximum(second)
 
 
 def softmax(scores: torch.Tensor) -> torch.Tensor:

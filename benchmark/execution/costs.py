@@ -73,7 +73,7 @@ def _compiles_quickly(run: Run, dataset: Dataset) -> bool:
 def worth_compiling(run: Run, dataset: Dataset) -> bool:
     """Decided by the run alone, never by its grid: compiled code rounds differently, and training amplifies that."""
     activations = _activations(run, dataset)
-    long_enough = (run.steps >= 1000 and activations >= 1e6) or run.steps * activations >= 1e10
+    long_enough = activations >= 1e6 and (run.steps >= 1000 or (run.steps >= 150 and run.steps * activations >= 1.5e9))
     return long_enough and _compiles_quickly(run, dataset)
 
 
