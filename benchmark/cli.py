@@ -1,15 +1,31 @@
-"""The command line: a thin layer on `seabench.api`."""
+"""The command line: a thin layer on the Python functions."""
 
+import errno
 import io
 import os
 import re
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 from seabench.errors import UsageError
 from seabench.options import build_parser
+
+# Named, not imported, so that `seabench --help` does not wait for PyTorch.
+_COMMANDS = {
+    "run": "api.run",
+    "sweep": "api.sweep",
+    "tables": "api.tables",
+    "prune": "api.prune",
+    "check": "checking.command.check",
+    "list": "listing.listing",
+    "adapt": "adapting.command.adapt",
+    "predict": "adapting.predicting.print_predictions",
+    "export": "adapting.exporting.export",
+    "speed": "speed.benchmark",
+}
 
 
 def _pairs(texts: Sequence[str], values_needed: bool = True) -> dict[str, str]:
@@ -29,66 +45,61 @@ def _labels(texts: Sequence[str]) -> dict[str, str]:
     return labels
 
 
-def _predict(model: str, file: str, plugins: Sequence[str] = (), **layout: Any) -> None:
-    from seabench import load_model
-    from seabench.storage.text import csv_text
-
-    table = load_model(model, plugins).predict(file, **layout)
-    sys.stdout.write(csv_text([table.columns, *table.itertuples(index=False)]))
-
-
-def _dispatch(command: str, **options: Any) -> int:
+def _keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """The parser's options, with the lists of `KEY=VALUE` as the mappings that the Python functions take."""
     if "settings" in options:
         options["settings"] = _pairs(options["settings"])
-    if command == "tables":
+    if options["command"] == "tables":
         options["labels"] = _labels(options.get("labels", ()))
     for name in options.keys() & {"vary", "search"}:
         options[name] = {key: text.split(",") if text else None for key, text in _pairs(options[name], False).items()}
-    if command == "list":
-        from seabench.listing import listing
+    return options
 
-        print(listing(**options))
-    elif command == "predict":
-        _predict(**options)
-    elif command == "adapt":
-        from seabench import adapt
 
-        adapt(**options)
-    elif command == "check":
-        from seabench import check
+def _perform(command: str, **options: Any) -> int:
+    """Returns the exit status."""
+    module, _, function = _COMMANDS[command].rpartition(".")
+    result = getattr(import_module(f"seabench.{module}"), function)(**options)
+    if command in ("list", "export"):
+        print(result)
+    if command in ("run", "sweep") and len(result) and (failures := (result["status"] == "failed").sum()):
+        print(f"seabench: {failures} of {len(result)} runs failed; runs.csv gives each cause.", file=sys.stderr)
+        return 1
+    return 1 if command == "check" and not result else 0
 
-        return int(not check(**options))
-    elif command == "export":
-        from seabench import export
 
-        print(export(**options))
-    elif command == "speed":
-        from seabench.speed import benchmark
+def _become_a_program() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill ends as cleanly as Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Buffered even under PYTHONUNBUFFERED, where a write that a full disk cuts short would go unnoticed.
+        sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115
 
-        benchmark(**options)
-    else:
-        from seabench import api
 
-        rows = getattr(api, command)(**options)
-        if command in ("run", "sweep") and len(rows) and (failures := (rows["status"] == "failed").sum()):
-            print(f"seabench: {failures} of {len(rows)} runs failed; runs.csv gives each cause.", file=sys.stderr)
-            return 1
-    return 0
+def _discard_output() -> None:
+    """Or Python would try again at exit, and print its own error."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        if arguments is None:  # running as a program
-            signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill ends as cleanly as Ctrl-C
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
-        return _dispatch(**vars(build_parser().parse_args(arguments)))
+        if arguments is None:
+            _become_a_program()
+        status = _perform(**_keywords(vars(build_parser().parse_args(arguments))))
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         print("seabench: interrupted. Finished runs are stored; the same command resumes.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
     except UsageError as error:
         print(f"seabench: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        print(f"seabench: The output is incomplete: {error.strerror}.", file=sys.stderr)
+        if arguments is None:
+            _discard_output()
         return 2

@@ -157,7 +157,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     predict = command("predict", "print a saved model's predictions as CSV")
     predict.add_argument("model", metavar="MODEL", help="a .safetensors file from --save-models")
-    predict.add_argument("file", metavar="FILE", help="raw data: a table, .npz or .pt")
+    predict.add_argument("file", nargs="?", metavar="FILE", help="a table, .npz or .pt; or - for standard input (-)")
     predict.add_argument("--stride", type=int, metavar="N", help="rows between windows (as in training)")
     predict.add_argument("--domain", metavar="NAME", help="scale all rows as this domain (each as its own)")
     _add_reading_options(predict.add_argument)

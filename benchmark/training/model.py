@@ -82,30 +82,37 @@ class Model:
             layout: `domain`, to scale all the data as that domain; and `stride`, `decimal`, `date_format`,
                 `time_step` and `channels`, where they differ from the training's.
         """
-        outputs, positions = self._outputs(data, layout)
-        predictions = self.in_users_terms(self.labels.decode(outputs))
-        return predictions if isinstance(data, np.ndarray) else _with_columns(positions, {"prediction": predictions})
+        windows, positions = self._read(data, layout)
+        return self._predictions(windows) if isinstance(data, np.ndarray) else self.table_for(windows, positions)
+
+    def table_for(self, windows: Windows, positions: "pd.DataFrame") -> "pd.DataFrame":
+        """`positions`, with the predictions for the scaled `windows` that end there."""
+        return _with_columns(positions, {"prediction": self._predictions(windows)})
 
     def predict_proba(self, data: Any, **layout: Any) -> Any:
         """As `predict`, but with one column of probabilities for each of `classes`."""
         if not self.labels.classes:
             raise UsageError("This model predicts values, not classes, so it has no probabilities.")
-        outputs, positions = self._outputs(data, layout)
-        probabilities = torch.from_numpy(outputs).double().softmax(1).numpy()
+        windows, positions = self._read(data, layout)
+        probabilities = torch.from_numpy(self._outputs(windows)).double().softmax(1).numpy()
         if isinstance(data, np.ndarray):
             return probabilities
         return _with_columns(positions, dict(zip(self.classes.tolist(), probabilities.T)))
 
-    def _outputs(self, data: Any, layout: dict[str, Any]) -> tuple[np.ndarray, "pd.DataFrame"]:
+    def _read(self, data: Any, layout: dict[str, Any]) -> tuple[Windows, "pd.DataFrame"]:
         from seabench.datasets.user.inputs import read_input
 
-        length = self.algorithm.problem.length
-        windows, positions = read_input(data, self.sensors, length, self.scalers, self.layout | layout)
+        return read_input(data, self.sensors, self.algorithm.problem.length, self.scalers, self.layout | layout)
+
+    def _predictions(self, windows: Windows) -> np.ndarray:
+        return self.in_users_terms(self.labels.decode(self._outputs(windows)))
+
+    def _outputs(self, windows: Windows) -> np.ndarray:
         self.warn_if_unfamiliar(windows)
         outputs = self.apply(self.algorithm, windows)
         if not np.isfinite(outputs).all():
             raise UsageError("The model's outputs on this data are not finite, so there are no predictions.")
-        return outputs, positions
+        return outputs
 
     def with_familiar(self, dataset: Dataset) -> "Model":
         """The model, ready to be saved. `dataset` is the one that it trained on, as `for_scenario` gives it."""

@@ -28,6 +28,10 @@ Scalers = Mapping[str, Scaler]
 """By domain, with the target's first. That one also scales the rows of any domain that is not listed."""
 
 
+class TooFewRows(DataError):
+    """No recording is as long as a window."""
+
+
 def read_input(
     data: Any, sensors: Sequence[str], length: int, scalers: Scalers, layout: Mapping[str, Any]
 ) -> tuple[Windows, pd.DataFrame]:
@@ -65,7 +69,7 @@ class InputReader:
 
     def read(self, data: Any) -> tuple[Windows, pd.DataFrame]:
         if isinstance(data, pd.DataFrame):
-            return self._from_sheets([table_files.from_frame(data, "The table")])
+            return self.from_sheets([table_files.from_frame(data, "The table")])
         if not isinstance(data, str | Path):
             return self.from_values(data)
         if not (path := Path(data)).exists():
@@ -74,11 +78,11 @@ class InputReader:
             if contents.arrays:
                 return self._from_array_file(contents.arrays)
             if path.suffix.lower() == ".txt" and self.sensors == cmapss.SENSOR_NAMES and not _has_header(path):
-                return self._from_sheets([_nasa_sheet(path, self.length)])
+                return self.from_sheets([_nasa_sheet(path, self.length)])
             wanted = [*self.sensors, *self._columns().roles().values(), *filter(None, [self.layout.sensor_name_column])]
             sheets = read_all(contents, wanted)
             self.notes += contents.notes()
-            return self._from_sheets([replace(sheet, domain=self._domain_of(sheet, contents.root)) for sheet in sheets])
+            return self.from_sheets([replace(sheet, domain=self._domain_of(sheet, contents.root)) for sheet in sheets])
 
     def _known(self, names: Sequence[str]) -> list[str]:
         """Those of `names` that are the model's domains, as the model spells them."""
@@ -136,7 +140,7 @@ class InputReader:
             sensor_name_column=None if any(map(present, used)) else present(self.layout.sensor_name_column),
         )
 
-    def _from_sheets(self, sheets: Sequence[Sheet]) -> tuple[Windows, pd.DataFrame]:
+    def from_sheets(self, sheets: Sequence[Sheet]) -> tuple[Windows, pd.DataFrame]:
         table = Table(sheets, self._columns_in(sheets), self.layout)
         data, timeline = arrange(table, self.layout.usual_step, self.layout.step_unit)
         self.recordings = data
@@ -148,7 +152,7 @@ class InputReader:
 
         windows = replace(data, signal=signal).windows(self.length, self.layout.stride or self.length)
         if not len(windows):
-            raise DataError(
+            raise TooFewRows(
                 f"The model needs {self.length} consecutive rows, and the longest recording has {data.sizes.max()}."
             )
         self.notes += counted({"Recordings shorter than the window, left out": int((data.sizes < self.length).sum())})

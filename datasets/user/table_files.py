@@ -123,14 +123,24 @@ def _best_header(
     )
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     titles: list[str]
     separator: str
     lines_above: int
     lines: int
 
+    @property
+    def points_by_default(self) -> bool:
+        return self.separator in ", "
 
-def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> _Header:
+    def too_many_cells(self, name: str, line: int) -> DataError:
+        return DataError(
+            f"{name}, line {line} has more cells than the header. "
+            f"A value that contains {self.separator!r} must be in quotes."
+        )
+
+
+def find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> Header:
     found = []
     for separator in SEPARATORS:
         # A row is read from each line on, as a quoted title may hold line breaks, and a line above a stray quote.
@@ -141,7 +151,7 @@ def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> _Hea
         rows = [next(reader, []) for reader in readers]
         if best := _best_header(rows, wanted, separator):
             merit, index = best
-            found.append((merit, _Header(rows[index], separator, index, readers[index].line_num)))
+            found.append((merit, Header(rows[index], separator, index, readers[index].line_num)))
             if wanted and merit.wanted_names == len(set(map(key, wanted))) and merit.several_cells:
                 break
     if not found:
@@ -151,7 +161,7 @@ def _find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> _Hea
 
 def _read_text(path: Path, name: str, wanted: Sequence[str]) -> Sheet:
     with io.TextIOWrapper(_open(path), encoding="utf-8-sig") as file:
-        header = _find_header(list(islice(file, TITLE_LINES)), wanted, name)
+        header = find_header(list(islice(file, TITLE_LINES)), wanted, name)
     width = len(header.titles)
     if width > MAX_COLUMNS:
         raise DataError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
@@ -174,11 +184,8 @@ def _read_text(path: Path, name: str, wanted: Sequence[str]) -> Sheet:
         frame = pd.concat(chunks).iloc[1:].fillna("")
     last_header_line = header.lines_above + header.lines
     if (spare := frame.pop(width).str.strip() != "").any():
-        raise DataError(
-            f"{name}, line {last_header_line + spare.idxmax()} has more cells than the header. "
-            f"A value that contains {header.separator!r} must be in quotes."
-        )
-    return Sheet.of(frame.set_axis(header.titles, axis=1), name, last_header_line + 1, header.separator in ", ")
+        raise header.too_many_cells(name, last_header_line + spare.idxmax())
+    return Sheet.of(frame.set_axis(header.titles, axis=1), name, last_header_line + 1, header.points_by_default)
 
 
 def _read_workbook(path: Path, name: str, wanted: Sequence[str], skipped: list[str]) -> list[Sheet]:
