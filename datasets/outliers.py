@@ -22,6 +22,8 @@ MOST_SPIKES = 0.1
 """If a larger share of a sensor's values is far, that is how the sensor behaves."""
 STILL_STEPS = 30
 """A sensor stands still where it repeats one value for this many steps."""
+TELLING_SHARE, TELLING_RATIO = 0.1, 4
+"""Odd values tell of a class if this share of its windows hold one, and that is this many times the others' share."""
 MOST_SAMPLED = 20_000
 
 
@@ -79,6 +81,10 @@ def blank_sentinels(signal: np.ndarray) -> int:
         count += huge.sum()
         others = column[~coded & np.isfinite(column)] if coded.any() else []
         if not len(others):
+            # With no other value to go by, -999 and 9999 are codes, but 999 may be a steady reading.
+            unreal = coded & ((column < 0) | (column >= 9999))
+            count += unreal.sum()
+            column[unreal] = np.nan
             continue
         [middle], [width] = bulk(np.asarray(others)[:, None])
         for code in np.unique(column[coded]):
@@ -89,6 +95,20 @@ def blank_sentinels(signal: np.ndarray) -> int:
                 count += (column == code).sum()
                 column[column == code] = np.nan
     return int(count)
+
+
+def without_codes(signal: np.ndarray, codes: Sequence[Sequence[float]]) -> np.ndarray:
+    """`signal` (time, sensors) with each sensor's `codes` interpolated where brief, and NaN where they last."""
+    if not any(codes):
+        return signal
+    signal = signal.copy()
+    for column, own_codes in zip(signal.T, codes):
+        coded = np.isin(column.astype(np.float32), np.array(own_codes, np.float32))
+        missing = np.isnan(column) | (coded & (_run_lengths(coded) > LONGEST_SPIKE))
+        column[coded] = np.nan
+        fill_gaps(column[:, None], [len(column)])
+        column[missing] = np.nan
+    return signal
 
 
 def remove_spikes(scaled: np.ndarray, limits: Sequence[float]) -> np.ndarray:
@@ -107,3 +127,10 @@ def stillness(signal: np.ndarray) -> np.ndarray:
     still = np.stack([(_run_lengths(column) >= STILL_STEPS) | np.isnan(column) for column in signal.T], axis=1)
     running = ~still.all(axis=1)
     return still[running].mean(axis=0) if running.any() else np.zeros(signal.shape[1])
+
+
+def is_telling(classes: np.ndarray, marked: np.ndarray) -> bool:
+    """Whether the `marked` windows are common in some class, and rare in the others. Classes are numbered from 0."""
+    hits, totals = np.bincount(classes, marked), np.bincount(classes)
+    elsewhere = (hits.sum() - hits) / np.maximum(totals.sum() - totals, 1)
+    return bool((hits / totals >= np.maximum(TELLING_SHARE, TELLING_RATIO * elsewhere)).any())

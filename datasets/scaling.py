@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from seabench.datasets.errors import DataError
-from seabench.datasets.outliers import remove_spikes
+from seabench.datasets.outliers import remove_spikes, without_codes
 
 Normalise = Literal["minmax", "zscore", "minmax01", "window", "none"]
 """`minmax` scales to [-1, 1], and `minmax01` to [0, 1]."""
@@ -40,6 +40,8 @@ class Scaler:
     """For each sensor, the scaled size beyond which a brief excursion is a spike. If empty, none is."""
     basis: str = ""
     """Whose statistics these are, in words, if not simply the domain's."""
+    codes: list[list[float]] = field(default_factory=list)
+    """For each sensor, the raw values that stand for "no reading". If empty, none does."""
 
     @classmethod
     def fit(
@@ -78,7 +80,7 @@ class Scaler:
     ) -> tuple[np.ndarray, np.ndarray]:
         """What `apply` gives, and each sensor's number of spikes."""
         offsets, scales, which = np.array(self.offsets), np.array(self.scales), self._indices(conditions, len(signal))
-        scaled = np.empty(signal.shape, np.float32)
+        signal, scaled = without_codes(signal, self.codes), np.empty(signal.shape, np.float32)
         step = max(1, CHUNK // length) * length
         for rows in (slice(start, start + step) for start in range(0, len(signal), step)):
             values = np.nan_to_num((signal[rows] - offsets[which[rows]]) / scales[which[rows]], copy=False)

@@ -16,20 +16,26 @@ if TYPE_CHECKING:
 
 PROFILE_WINDOWS = 400
 LEAST_PER_CLASS = 15
-TELLING_SHARE, TELLING_RATIO = 0.1, 4
-"""Far values tell of a class if this share of its windows hold one, and that is this many times the others' share."""
 
 
 class Survey:
-    """Only `richness`, `impulse_reach` and `labelled_profile` look at labels, and they are asked of sources alone."""
+    """Of a domain whose sensors have these `codes` for "no reading".
 
-    def __init__(self, domain: "Domain", classification: bool) -> None:
-        self.domain, self.classification = domain, classification
+    Only `richness`, `impulse_reach` and `labelled_profile` look at labels, and they are asked of sources alone.
+    """
+
+    def __init__(self, domain: "Domain", classification: bool, codes: list[list[float]]) -> None:
+        self.domain, self.classification, self.codes = domain, classification, codes
+        self._mended = outliers.without_codes(domain.raw_signal(), codes) if any(codes) else None
         self._scalers: dict[bytes, Scaler] = {}
 
+    @property
+    def signal(self) -> np.ndarray:
+        """Raw, but without the codes."""
+        return self.domain.raw_signal() if self._mended is None else self._mended
+
     def _fit(self, statistics: Statistics) -> Scaler:
-        domain = self.domain
-        return Scaler.fit("zscore", domain.raw_signal(), domain.train.covered(), domain.conditions, statistics)
+        return Scaler.fit("zscore", self.signal, self.domain.train.covered(), self.domain.conditions, statistics)
 
     @cached_property
     def bulk(self) -> Scaler:
@@ -38,19 +44,24 @@ class Survey:
 
     @cached_property
     def stillness(self) -> np.ndarray:
-        return outliers.stillness(self.domain.raw_signal())
+        return outliers.stillness(self.signal)
 
     @cached_property
     def extremes(self) -> tuple[np.ndarray, np.ndarray]:
         """Each sensor's lowest and highest value: NaN if it is empty."""
-        raw = self.domain.raw_signal()
-        return np.fmin.reduce(raw), np.fmax.reduce(raw)
+        return np.fmin.reduce(self.signal), np.fmax.reduce(self.signal)
 
     @property
     def dead(self) -> np.ndarray:
         """Which sensors are constant or empty throughout."""
         low, high = self.extremes
         return ~(high > low)
+
+    @cached_property
+    def level_counts(self) -> np.ndarray:
+        """How many different values each sensor has, in a sample."""
+        sample = self.signal[:: max(1, len(self.signal) // outliers.MOST_SAMPLED)]
+        return np.array([len(np.unique(column)) for column in sample.T])
 
     @cached_property
     def richness(self) -> tuple[int, int, int]:
@@ -60,7 +71,7 @@ class Survey:
 
     def _sizes(self) -> np.ndarray:
         """How far each value is from the middle, in widths of the bulk."""
-        return np.abs(self.bulk.apply(self.domain.raw_signal(), 1, self.domain.conditions))
+        return np.abs(self.bulk.apply(self.signal, 1, self.domain.conditions))
 
     @cached_property
     def tail_reach(self) -> np.ndarray:
@@ -77,13 +88,10 @@ class Survey:
         if not len(windows):
             return reach
         bands = np.unique(label_bands(windows.labels, self.classification), return_inverse=True)[1]
-        totals = np.bincount(bands)
         for sensor in np.flatnonzero((sizes > reach).sum(axis=0) >= 5):
             far = sizes[:, sensor] > reach[sensor]
             far_so_far = np.concatenate([[0], far.cumsum()])
-            hits = np.bincount(bands, far_so_far[windows.starts + windows.length] > far_so_far[windows.starts])
-            elsewhere = (hits.sum() - hits) / np.maximum(totals.sum() - totals, 1)
-            if (hits / totals >= np.maximum(TELLING_SHARE, TELLING_RATIO * elsewhere)).any():
+            if outliers.is_telling(bands, far_so_far[windows.starts + windows.length] > far_so_far[windows.starts]):
                 reach[sensor] = 3 * np.quantile(sizes[far, sensor], 0.9)
         return reach
 
@@ -105,7 +113,7 @@ class Survey:
         furthest = np.fmax(np.abs(low - scaler.offsets), np.abs(high - scaler.offsets)) / scaler.scales
         if not (furthest > scaler.spike_limits).any():
             return np.zeros(len(low), int)
-        return scaler.apply_and_count(self.domain.raw_signal(), 1, self.domain.conditions)[1]
+        return scaler.apply_and_count(self.signal, 1, self.domain.conditions)[1]
 
     def profile(self, scaler: Scaler, reach: np.ndarray) -> Profile:
         """Of a sample that no label has chosen."""
@@ -133,7 +141,7 @@ class Survey:
         rows, conditions = (sample.starts[:, None] + np.arange(sample.length)).ravel(), self.domain.conditions
         limits = self.limits(scaler, reach)
         scaled = replace(scaler, spike_limits=limits.tolist()).apply(
-            self.domain.raw_signal()[rows], sample.length, None if conditions is None else conditions[rows]
+            self.signal[rows], sample.length, None if conditions is None else conditions[rows]
         )
         values = scaled.clip(-limits, limits).reshape(len(sample), sample.length, -1)
         return values.mean(axis=1), values.std(axis=1)

@@ -4,6 +4,8 @@ A graph sees one window at a time. So it fills gaps and spikes from within the w
 use the rows around it.
 """
 
+from itertools import zip_longest
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -39,6 +41,7 @@ class GraphScaling(nn.Module):
     offsets: Tensor
     scales: Tensor
     spike_limits: Tensor
+    codes: Tensor
 
     def __init__(self, scaler: Scaler) -> None:
         super().__init__()
@@ -46,6 +49,8 @@ class GraphScaling(nn.Module):
         self.register_buffer("offsets", torch.tensor(scaler.offsets, dtype=torch.float64))
         self.register_buffer("scales", torch.tensor(scaler.scales, dtype=torch.float64))
         self.register_buffer("spike_limits", torch.tensor(scaler.spike_limits)[:, None])
+        # Row by row, each sensor's next code, or NaN once it has no more.
+        self.register_buffer("codes", torch.tensor(list(zip_longest(*scaler.codes, fillvalue=torch.nan))))
 
     def forward(self, windows: Tensor, conditions: Tensor | None = None) -> Tensor:
         """`conditions` is (windows, length): each step's index among the scaler's conditions."""
@@ -55,6 +60,8 @@ class GraphScaling(nn.Module):
             offsets, scales = self.offsets[conditions].mT, self.scales[conditions].mT
         values = (windows.double() - offsets) / scales
         valid = windows.isfinite()
+        for codes in self.codes:
+            valid = valid & (windows != codes[:, None])
         if len(self.spike_limits):
             ordinary = ~(values.abs() > self.spike_limits)
             before, after = _valid_neighbours(ordinary)

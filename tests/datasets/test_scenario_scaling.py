@@ -91,7 +91,9 @@ def test_operating_conditions_are_scaled_apart_even_if_one_machine_has_one(read)
     [
         (10_000, 4321, "Spikes interpolated in {}: 1 (temp 1)"),
         (64, RANDOM.uniform(200, 9000, 10) * RANDOM.choice([-1, 1], 10), "Spikes interpolated in {}: 10 (temp 10)"),
-        (64, 0, "Spikes interpolated in {}: 10 (temp 10)"),
+        (200, 0, "Spikes interpolated in {}: 4 (temp 4)"),
+        (5, -1000, "Taken for missing readings in {}: temp = -1000 (128 times)"),
+        (12, 888.8, "Taken for missing readings in {}: temp = 888.8 (54 times)"),
         (5, -999, "9999): 128"),
         (64, 3.4e38, "9999): 10"),
     ],
@@ -103,6 +105,29 @@ def test_spikes_and_sentinels_are_counted_and_move_nothing_else(read, domain, ev
     differences = np.abs(scaled(data, domain) - scaled(read(FANS), domain))
     assert np.median(differences) < 0.05
     assert differences.max() < 2
+
+
+@pytest.mark.parametrize(
+    "rows", [FANS.t % 5 == 0, (FANS.fan == 1) & (FANS.t > 30)], ids=["now and then", "until the end"]
+)
+def test_the_targets_dropouts_to_zero_are_missing_readings(read, rows):
+    data = read(with_cells(FANS, NEW & rows, "temp", 0))
+    assert "Taken for missing readings in new: temp = 0" in said(data)
+    assert accuracy(data) > 95
+
+
+@pytest.mark.parametrize(
+    ("in_source", "in_target", "gain", "offset"),
+    [(0, 0, 1, 0), (0, 0, 1.8, -500), (150, 150, 1, 0), (RANDOM.uniform(0.01, 0.05, 160), 0, 1, 0)],
+    ids=["off", "off, in other units", "at full scale", "off, behind a dead band"],
+)
+def test_a_state_that_the_source_has_too_is_no_missing_reading(read, in_source, in_target, gain, offset):
+    table = with_cells(halls(), FANS.t < 20, "health", "stopped")
+    table.loc[~NEW & (table.t < 20), "temp"], table.loc[NEW & (table.t < 20), "temp"] = in_source, in_target
+    table.loc[NEW, "temp"] = gain * table.temp + offset
+    data = read(table)
+    assert "missing readings" not in said(data)
+    assert accuracy(data) > 90
 
 
 @pytest.mark.parametrize("size", [15, 500])
@@ -136,7 +161,9 @@ def test_a_reading_of_999_is_no_sentinel(values):
     [
         (NEW, 56.5, "stuck in new"),
         (NEW & (FANS.t > 30), 70, "stuck in new"),
+        (NEW, 70 + RANDOM.integers(2, size=NEW.sum()) / 100, "stuck in new"),
         (NEW, "", "empty in new"),
+        (NEW, -999, "empty in new"),
         (~NEW, 20, "constant in the source"),
     ],
 )

@@ -114,3 +114,11 @@ def test_spikes_go_and_long_excursions_stay_as_in_training():
     found = GraphScaling(scaler)(torch.tensor(signal.T[None]))[0].T
     np.testing.assert_allclose(found, scaler.apply(signal, 200), atol=1e-5)
     assert (found.max() < 10, found.min()) == (True, -80)
+
+
+def test_a_loggers_codes_are_gaps_as_in_training():
+    scaler = Scaler("zscore", ("",), [[0, 0]], [[1, 1]], codes=[[888.8, -5], []])
+    window = np.float32([[1, 888.8, 3, -5, 7], [1, 888.8, 3, -5, 7]])
+    [found] = GraphScaling(scaler)(torch.from_numpy(window[None])).numpy()
+    np.testing.assert_allclose(found, [[1, 2, 3, 5, 7], window[1]])
+    np.testing.assert_allclose(scaler.apply(window.T, 5).T, found)
