@@ -31,7 +31,7 @@ class BoostedTrees(Forest):
     def adopt(self, fitted: Any, outputs: int) -> None:
         # With two classes scikit-learn fits one logit; it becomes the second output, and the first stays 0.
         missing = outputs - fitted.n_trees_per_iteration_
-        stump = Tree(*np.zeros((4, 1)), is_leaf=np.ones(1, bool), value=np.zeros(1))
+        stump = Tree._make(np.zeros((6, 1)))._replace(is_leaf=np.ones(1, bool))
         fields = ("feature_idx", "num_threshold", "left", "right", "is_leaf", "value")
         trees = []
         for predictors in fitted._predictors:

@@ -119,14 +119,16 @@ class Adapter(BaseEstimator):
         if log.error:
             raise FloatingPointError(f"{self.algorithm} {log.error}")
 
-        self.model_ = model.with_familiar(dataset.for_scenario(model.run.scenario))
-        self.task_, self.curves_, self.n_features_in_ = dataset.task, dict(log.curves), source.shape[1]
-        self.recogniser_ = DomainRecogniser(arrays.checked(source, "X_source"), arrays.checked(target, "X_target"))
+        self.model_: Model = model.with_familiar(dataset.for_scenario(model.run.scenario))
+        self.task_: str = dataset.task
+        self.curves_, self.n_features_in_ = dict(log.curves), source.shape[1]
+        windows = arrays.checked(source, "X_source"), arrays.checked(target, "X_target")
+        self.recogniser_: DomainRecogniser = DomainRecogniser(*windows)
         if dataset.task == "classification":
             # The caller's own label objects, first in the model's order and then sorted, as scikit-learn expects.
             known = dataset.domains["source"].train.labelled()
             examples = known.starts[np.unique(known.labels, return_index=True)[1]] // known.length
-            self._labels = labels.ravel()[examples]
+            self._labels: np.ndarray = labels.ravel()[examples]
             self.classes_ = np.sort(self._labels)
         return self
 

@@ -36,7 +36,7 @@ def _settings(model: type[BaseModel]) -> str:
 
 def _method(name: str) -> str:
     algorithm = ALGORITHMS[name]
-    defaults = {task: task_defaults(algorithm.Settings, task) for task in algorithm.tasks}
+    defaults: dict[str, dict[str, object]] = {task: task_defaults(algorithm.Settings, task) for task in algorithm.tasks}
     for profile, (dataset, entry) in product(("quick", "paper", "adatime"), DATASETS.items()):
         tuned = method_settings(algorithm, entry.task, [tuned_layer(dataset, profile)]).values
         if entry.task in algorithm.tasks and tuned != defaults[entry.task]:

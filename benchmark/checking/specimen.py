@@ -45,8 +45,8 @@ class _WatchedStep(CheckedStep):
 
     def __init__(self, moves: dict[str, set[str]], stack: Stack, stage: Stage, update: Update) -> None:
         super().__init__(stack, stage, update)
-        owners = {weights: name.partition(".")[0] for name, weights in stack.members[0].named_parameters()}
-        self.moves, self.networks = moves, [owners[weights] for weights in self.moved]
+        owners = {id(weights): name.partition(".")[0] for name, weights in stack.members[0].named_parameters()}
+        self.moves, self.networks = moves, [owners[id(weights)] for weights in self.moved]
 
     def gradients(self, values: Tensor, weights: Tensor, batch: Batch) -> Sequence[Tensor | None]:
         for name, term in self.terms_apart.items():

@@ -121,8 +121,6 @@ def _results(job: Job, dataset: Dataset) -> list[Result]:
         firsts = [training.first for training in job.trainings]
         trained = fitting.train(firsts, dataset, job.device, job.compiled, epochs.record)
         for training, (model, log) in zip(job.trainings, trained):
-            if log.error or not all(weights.isfinite().all() for weights in model.algorithm.parameters()):
-                log.error = fitting.gradient_fault(training.first, dataset, job.device) or log.error
             for run in training.runs:
                 tested = replace(model, run=run, scalers=dataset.scalers_for(run.scenario))
                 results.append(_result(tested, log, epochs, job, dataset))

@@ -69,16 +69,19 @@ def train(
         watcher = Watcher(every, lambda: after_epoch(models)) if after_epoch and every else None
         trainer = Trainer(methods, examples, seeds, runs[0].effective_training, device, watcher)
         # A plug-in may keep state in Python, which a replay would freeze.
-        return list(zip(models, trainer.train(compiled, replay=device != "cpu" and uses_shipped_code(runs[0]))))
+        logs = trainer.train(compiled, replay=device != "cpu" and uses_shipped_code(runs[0]))
+        for run, method, log in zip(runs, methods, logs):
+            if log.error or not all(weights.isfinite().all() for weights in method.parameters()):
+                log.error = _gradient_fault(run, dataset, device) or log.error
+        return list(zip(models, logs))
 
 
-def gradient_fault(run: Run, dataset: Dataset, device: str = "cpu") -> str:
+def _gradient_fault(run: Run, dataset: Dataset, device: str) -> str:
     """Train a run that diverged once more, and say which term's gradient was not finite. Empty if none was."""
-    with repeatable(device), keeping_freed_memory():
-        model, examples = untrained(run, dataset, device)
-        training = run.effective_training
-        try:
-            Trainer([model.algorithm], [examples], [run.seed], training, device, make_step=CheckedStep).train()
-        except GradientNotFinite as error:
-            return str(error)
+    model, examples = untrained(run, dataset, device)
+    trainer = Trainer([model.algorithm], [examples], [run.seed], run.effective_training, device, make_step=CheckedStep)
+    try:
+        trainer.train()
+    except GradientNotFinite as error:
+        return str(error)
     return ""
