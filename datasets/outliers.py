@@ -111,6 +111,15 @@ def without_codes(signal: np.ndarray, codes: Sequence[Sequence[float]]) -> np.nd
     return signal
 
 
+def in_outage(signal: np.ndarray) -> np.ndarray:
+    """Which rows lie in a stretch without any reading that is too long to interpolate, at the readings' usual pace."""
+    empty = np.isnan(signal).all(axis=1)
+    if not empty.any() or (~empty).sum() < 2:
+        return np.zeros(len(signal), bool)
+    usual_spacing = np.median(np.diff(np.flatnonzero(~empty)))
+    return empty & (_run_lengths(empty) > LONGEST_SPIKE * usual_spacing)
+
+
 def remove_spikes(scaled: np.ndarray, limits: Sequence[float]) -> np.ndarray:
     """Interpolate over brief excursions beyond each sensor's limit, in place, and count them per sensor."""
     counts = np.zeros(scaled.shape[1], int)

@@ -10,10 +10,10 @@ from seabench.adapting.target import Target
 from seabench.datasets import outliers
 from seabench.datasets.scaling import Scaler
 from seabench.datasets.user import cells, folders, labels, table_files
+from seabench.datasets.user.array_files import read_cuts
 from seabench.datasets.user.columns import Columns
 from seabench.datasets.user.inputs import InputReader
 from seabench.datasets.user.layout import Layout
-from seabench.datasets.user.ready_cut import read_cuts
 from seabench.datasets.windows import Windows
 from seabench.errors import UsageError
 from seabench.training.model import Model

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from seabench.datasets.errors import DataError
-from seabench.datasets.user import cells, table_files
+from seabench.datasets.user import cells, headers
 from seabench.datasets.user.inputs import InputReader, TooFewRows
 from seabench.datasets.user.recordings import Recordings
 from seabench.datasets.user.sheets import Sheet
@@ -53,7 +53,7 @@ class ArrivingTable:
     def __init__(self, reader: InputReader) -> None:
         self.reader, self.lines_read = reader, 0
         self._above: list[str] = []
-        self._header: table_files.Header | None = None
+        self._header: headers.Header | None = None
         self._machines: defaultdict[tuple[str, ...], _Machine] = defaultdict(lambda: _Machine(due_at=reader.length))
 
     def windows(self, stream: io.BufferedIOBase) -> Iterator[tuple[Windows, pd.DataFrame]]:
@@ -74,10 +74,10 @@ class ArrivingTable:
 
     def _look_for_header(self, line: str) -> None:
         self._above.append(line)
-        if len(self._above) > table_files.TITLE_LINES:
+        if len(self._above) > headers.TITLE_LINES:
             raise self._no_header()
         sensors = set(map(cells.key, self.reader.sensors))
-        header = table_files.find_header([line], self.reader.sensors, NAME) if line.strip() else None
+        header = headers.find_header([line], self.reader.sensors, NAME) if line.strip() else None
         if header and sensors & set(map(cells.key, header.titles)):
             self._header, layout = header, self.reader.layout
             naming = [cells.key(name) for name in (layout.domain_column, layout.group_column) if name]
@@ -97,7 +97,7 @@ class ArrivingTable:
                 machine.rows[self.lines_read] = row
         return [machine for machine in touched.values() if len(machine.rows) >= machine.due_at]
 
-    def _cells(self, line: str, header: table_files.Header) -> list[str]:
+    def _cells(self, line: str, header: headers.Header) -> list[str]:
         width = len(header.titles)
         try:
             [row] = csv.reader([line], delimiter=header.separator, skipinitialspace=True)

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+PLACE_ROLES = ("domain", "group", "time", "clock")
+"""The roles that say where a row is."""
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -44,3 +47,7 @@ class Columns:
             "label": self.label_column,
         }
         return {role: name for role, name in named.items() if name}
+
+    def names(self) -> list[str]:
+        """Of all the columns that are to be read."""
+        return [*self.roles().values(), *self.sensor_columns, *filter(None, [self.sensor_name_column])]

@@ -6,27 +6,27 @@ import numpy as np
 import pandas as pd
 
 from seabench.datasets.errors import DataError
-from seabench.datasets.user import cells
+from seabench.datasets.user import cells, clocks
 
-DAY = 86_400
-LATEST_ARRIVAL = 7200
-"""A clock that goes back by more seconds than this has come round to the next day."""
-_CLOCK = r"(?i)^(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))? ?(?:([ap])\.?m\.?)?$"
 _DURATION = r"\d+ days?\b.*|PT?\d.*|[\d.]+ ?(?:ms|s|sec|min|h)"
 _DATE_ALONE = (
     r"(?:\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4}|(?:19|20)\d{6}|[\d ,./-]*[A-Za-z]{3,9}[\d ,./-]{5,})(?:[ T]00:00:00)?"
 )
 _PACKED_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?"
 _THREE_NUMBERS = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b,?"
-
-
-def are_clock_times(text: pd.Series) -> bool:
-    return bool(text.str.count(":").gt(0).all() and text.drop_duplicates().str.extract(_CLOCK)[0].notna().all())
+_BEFORE_THE_DATE = r"^(?:[A-Za-z]{2,9}\.?,? |(\d+:[\d:.,]+(?: ?[AaPp][Mm])?),? )(\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b)"
+"""A weekday or a time of day."""
 
 
 def are_dates_alone(text: pd.Series) -> bool:
     distinct = text.drop_duplicates()
     return bool(distinct.str.fullmatch(_DATE_ALONE).all() and _parsed(distinct.head(1), "mixed").notna().all())
+
+
+def are_moments(text: pd.Series) -> bool:
+    """Whether every cell is a time of day, with a date or without."""
+    distinct = text.drop_duplicates()
+    return bool(distinct.str.contains(r"\d:\d\d").all() and _parsed(distinct, "mixed").notna().all())
 
 
 def are_packed_dates(text: pd.Series) -> bool:
@@ -41,6 +41,8 @@ def _packed(text: pd.Series) -> pd.Series:
 
 
 def _parsed(text: pd.Series, date_format: str) -> pd.Series:
+    if date_format in clocks.PACKED_FORMATS:
+        text = clocks.padded(text, date_format)
     with warnings.catch_warnings(action="ignore"):
         try:
             return pd.to_datetime(text, format=date_format, errors="coerce", utc=True)
@@ -50,17 +52,6 @@ def _parsed(text: pd.Series, date_format: str) -> pd.Series:
 
 def _since_1970(dates: pd.Series) -> np.ndarray:
     return (dates - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds().to_numpy(float, na_value=np.nan)
-
-
-def _clock_seconds(text: pd.Series) -> np.ndarray:
-    parts = text.str.extract(_CLOCK)
-    first, second, third = (parts[index].astype(float).to_numpy() for index in range(3))
-    fraction = ("0." + parts[3].fillna("0")).astype(float).to_numpy()
-    if np.isnan(third).all() and parts[3].notna().any():  # minutes and seconds, as in 59:58.5
-        return 60 * first + second + fraction
-    half = parts[4].fillna("").str.lower().to_numpy(str)
-    hours = np.where(half == "", first, first % 12 + 12 * (half == "p"))
-    return 3600 * hours + 60 * second + np.nan_to_num(third) + fraction
 
 
 def _as_iso(text: pd.Series) -> list[pd.Series]:
@@ -85,7 +76,7 @@ def _as_iso(text: pd.Series) -> list[pd.Series]:
 
 def _date_seconds(text: pd.Series) -> np.ndarray:
     readings = []
-    for reading in _as_iso(text):
+    for reading in _as_iso(text.str.replace(_BEFORE_THE_DATE, r"\2 \1", regex=True).str.strip()):
         dates = _parsed(reading, "ISO8601")
         readings.append(_since_1970(dates if dates.notna().all() else _parsed(reading, "mixed")))
     complete = [seconds for seconds in readings if not np.isnan(seconds).any()]
@@ -106,11 +97,11 @@ def _distinct_seconds(text: pd.Series, date_format: str | None, usual_format: st
         dates = _parsed(text, chosen)
         if dates.notna().all():
             has_day = any(code in chosen for code in ("%d", "%j", "%m", "%b", "%B", "%x", "%c", "%Y", "%y"))
-            return (_since_1970(dates), False) if has_day else (_since_1970(dates) % DAY, True)
+            return (_since_1970(dates), False) if has_day else (_since_1970(dates) % clocks.DAY, True)
         if date_format:
             raise cells.fault(text, dates.isna(), f"does not match --date-format {date_format}.")
-    if are_clock_times(text):
-        return _clock_seconds(text), True
+    if clocks.are_clock_times(text):
+        return clocks.seconds(text), True
     if are_packed_dates(text):
         return _since_1970(_packed(text)), False
     if text.str.fullmatch(_DURATION).all():
@@ -118,9 +109,9 @@ def _distinct_seconds(text: pd.Series, date_format: str | None, usual_format: st
         if durations.notna().all():
             return durations.dt.total_seconds().to_numpy(), False
     # A time of day among dates would be read as today's.
-    clocks = text.str.match(r"\d+:\d\d") & ~text.str.contains(r"\d{4}|/")
-    if clocks.any():
-        odd = ~clocks if clocks.mean() > 0.5 and not clocks.all() else clocks
+    of_day = text.str.match(r"\d+:\d\d") & ~text.str.contains(r"\d{4}|/")
+    if of_day.any():
+        odd = ~of_day if of_day.mean() > 0.5 and not of_day.all() else of_day
         raise cells.fault(text, odd, "is not a time like the others. Correct it, or give --date-format.")
     return _date_seconds(text), False
 
@@ -135,33 +126,6 @@ def seconds(
     codes, _ = pd.factorize(text)
     values, is_clock = _distinct_seconds(text.drop_duplicates(), date_format, usual_format)
     return values[codes], is_clock
-
-
-def across_midnight(clock: np.ndarray, recordings: np.ndarray, *, dated: bool = False) -> np.ndarray:
-    """Times of day, with a day added each time that a recording passes midnight.
-
-    The file's order says when that is. Rows in no order are taken to span the shortest time that they can, unless
-    they are `dated`, that is, each recording is one date's.
-    """
-    period = DAY * (clock.max() // DAY + 1)  # an elapsed time may show more than 24 hours
-    order = np.argsort(recordings, kind="stable")
-    times = clock.copy()
-    for rows in np.split(order, np.flatnonzero(np.diff(recordings[order])) + 1):
-        steps = np.diff(clock[rows])
-        moves = steps[steps != 0] % period
-        if not len(moves):
-            continue
-        forward = (moves <= period / 2).mean()
-        if forward > 0.9 or forward < 0.1:
-            direction = 1 if forward > 0.9 else -1  # some loggers write the newest row first
-            onward = direction * steps
-            days = (onward < -LATEST_ARRIVAL).astype(int) - (onward > period - LATEST_ARRIVAL)
-            times[rows[1:]] += direction * period * days.cumsum()
-        elif not dated:
-            distinct = np.unique(clock[rows])
-            start = distinct[np.diff(distinct, prepend=distinct[-1] - period).argmax()]
-            times[rows] += period * (clock[rows] < start)
-    return times
 
 
 def fits(text: pd.Series, date_format: str) -> bool:

@@ -3,9 +3,9 @@
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -13,6 +13,7 @@ from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES, holds_resul
 from seabench.datasets.domain import natural
 from seabench.datasets.errors import DataError
 from seabench.datasets.user import cells, table_files
+from seabench.datasets.user.sheets import Sheet
 
 MAX_FILES = 100_000
 ARRAY_SUFFIXES = (".npz", ".pt")
@@ -121,7 +122,7 @@ def _why(entry: Path) -> str:
     return "not of the kind that is read" if table_files.format_of(entry) in supported else "unsupported format"
 
 
-def partitions(file: Path) -> dict[str, str]:
+def _partitions(file: Path) -> dict[str, str]:
     """The columns that a partitioned table keeps in its folders' names, as in `site=north/part-0.parquet`."""
     pairs = (unquote(part).partition("=") for part in file.absolute().parent.parts if "=" in part)
     return {name: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for name, _, value in pairs}
@@ -132,7 +133,7 @@ def folder_domain(folder: str) -> str:
     return "/".join(unquote(part.partition("=")[2]) or part for part in PurePosixPath(folder).parts)
 
 
-def implied_domains(contents: Contents, pattern: str | None) -> dict[Path, str]:
+def _implied_domains(contents: Contents, pattern: str | None) -> dict[Path, str]:
     """Each table's domain, if no column gives it: what `pattern` finds in its path, else its folder, else its name."""
     if pattern:
         return {file: found_in(contents.name_of(file), pattern) for file in contents.tables}
@@ -156,3 +157,18 @@ def found_in(path: str, pattern: str) -> str:
     if not (match and match[0]):
         raise DataError(f"--domain-pattern {pattern!r} finds no name in {path}.")
     return next(filter(None, match.groups()), match[0])
+
+
+def read_tables(contents: Contents, wanted: Sequence[str], domain_pattern: str | None = None) -> list[Sheet]:
+    """Every table, with the domain that its place implies, and those `wanted` columns that its folders' names hold."""
+    table_files.check_size(contents.tables)
+    sheets = []
+    for file, domain in _implied_domains(contents, domain_pattern).items():
+        in_path = {cells.key(name): value for name, value in _partitions(file).items()}
+        for sheet in table_files.read_sheets(file, contents.name_of(file), wanted, contents.skipped):
+            for name in wanted:
+                if cells.key(name) in in_path and not sheet.has(name):
+                    sheet = sheet.with_constant(name, in_path[cells.key(name)])
+            # The worksheets of a single workbook are domains; among several, they are recordings.
+            sheets.append(sheet if sheet.domain and len(contents.tables) == 1 else replace(sheet, domain=domain))
+    return sheets

@@ -5,12 +5,29 @@ import pandas as pd
 
 NEARLY_ALL = 0.9
 LEAST_ROWS = 20
+UNIX_TIMES = (1e9, 1e12, 1e15, 1e18)
 
 
 def counts_rows(column: np.ndarray) -> bool:
     """Whether `column`, in the file's order, numbers the rows."""
     steps = np.diff(column)
     return len(steps) >= LEAST_ROWS and max((steps == 1).mean(), (steps == -1).mean()) >= NEARLY_ALL
+
+
+def _is_staircase(steps: np.ndarray) -> bool:
+    """Whether it rises by one amount after every so many rows, as an hour meter does."""
+    rises = np.flatnonzero(steps)
+    if not LEAST_ROWS <= len(rises) <= NEARLY_ALL * len(steps):
+        return False
+    waits = np.diff(rises)
+    is_regular = (np.abs(waits - np.median(waits)) <= 1).mean() >= 0.8  # each recording's start breaks the pace
+    return bool(is_regular and steps[rises[0]] > 0 and np.allclose(steps[rises], steps[rises[0]], rtol=1e-3, atol=0))
+
+
+def _is_unix_time(column: np.ndarray, steps: np.ndarray) -> bool:
+    """In seconds, or in thousandths and so on, between the years 2001 and 2064."""
+    low, high = np.nanmin(column), np.nanmax(column)
+    return bool((steps >= 0).all() and low < high and any(unit <= low and high < 3 * unit for unit in UNIX_TIMES))
 
 
 def is_counter(column: np.ndarray, times: np.ndarray, starts: np.ndarray, domains: np.ndarray) -> bool:
@@ -22,6 +39,8 @@ def is_counter(column: np.ndarray, times: np.ndarray, starts: np.ndarray, domain
     steps = np.diff(column)
     within = ~starts[1:] & ~np.isnan(steps)
     steps, elapsed, domains = steps[within], np.diff(times)[within], domains[1:][within]
+    if len(steps) >= LEAST_ROWS and (_is_staircase(steps) or _is_unix_time(column, steps)):
+        return True
     if len(steps) < LEAST_ROWS or max((steps > 0).mean(), (steps < 0).mean()) < NEARLY_ALL:
         return False
     if (steps % 1 == 0).all() and (np.abs(steps) == 1).mean() > 0.5 and ((steps > 0).all() or (steps < 0).all()):

@@ -15,10 +15,10 @@ from seabench.datasets.errors import DataError
 from seabench.datasets.public import cmapss, files
 from seabench.datasets.scaling import Scaler
 from seabench.datasets.user import axes, cells, folders, table_files
+from seabench.datasets.user.array_files import domain_names
 from seabench.datasets.user.columns import Columns
 from seabench.datasets.user.layout import Layout
-from seabench.datasets.user.long_table import read_all
-from seabench.datasets.user.ready_cut import domain_names, mended
+from seabench.datasets.user.ready_cut import mended
 from seabench.datasets.user.recordings import Recordings, arrange, counted, mending_notes
 from seabench.datasets.user.sheets import Sheet
 from seabench.datasets.user.tables import Table
@@ -79,8 +79,8 @@ class InputReader:
                 return self._from_array_file(contents.arrays)
             if path.suffix.lower() == ".txt" and self.sensors == cmapss.SENSOR_NAMES and not _has_header(path):
                 return self.from_sheets([_nasa_sheet(path, self.length)])
-            wanted = [*self.sensors, *self._columns().roles().values(), *filter(None, [self.layout.sensor_name_column])]
-            sheets = read_all(contents, wanted)
+            wanted = replace(self._columns(), sensor_name_column=self.layout.sensor_name_column).names()
+            sheets = folders.read_tables(contents, wanted)
             self.notes += contents.notes()
             return self.from_sheets([replace(sheet, domain=self._domain_of(sheet, contents.root)) for sheet in sheets])
 
@@ -143,8 +143,9 @@ class InputReader:
     def from_sheets(self, sheets: Sequence[Sheet]) -> tuple[Windows, pd.DataFrame]:
         table = Table(sheets, self._columns_in(sheets), self.layout)
         data, timeline = arrange(table, self.layout.usual_step, self.layout.step_unit)
+        data, _, mendings = data.mended()
         self.recordings = data
-        self.notes += [*table.notes(), *counted(timeline.counts), *data.mend()]
+        self.notes += [*table.notes(), *counted(timeline.counts), *mendings]
         if empty := [name for name, column in zip(table.sensors, data.signal.T) if np.isnan(column).all()]:
             self.notes.append(f"Sensors that are empty throughout: {cells.listed(empty)}")
         signal = np.full((len(data.signal), len(self.sensors)), np.nan)

@@ -13,8 +13,13 @@ from seabench.datasets.user import cells
 MOST_NUMBERED_CLASSES = 30
 MAX_CLASSES = 1000
 UNKNOWN = cells.NO_VALUE | {"unknown", "unlabelled", "unlabeled", "missing", "??", "???"}
+UNKNOWN |= {"unk", "tbd", "undefined", "no label", "not labelled", "not labeled"}
 """These never name a class."""
-CODES = ("-1", "-99", "-999", "-9999")
+NEGATIVE_CODES = ("-99", "-999", "-9999")
+NUMERIC_CODES = ("-1", *NEGATIVE_CODES, "999", "9999")
+"""These are values only if other labels come near them."""
+CODES = (*NUMERIC_CODES, "-9", "-100", "99", "255")
+"""These name a class only if the source has it."""
 NO_FAULT = ("none", "nil", "NONE", "NIL", "Nil")
 """Beside the names of faults, these are a class. Python's `None` is as doubtful as a code."""
 
@@ -33,7 +38,7 @@ def without_unknowns(column: pd.Series) -> pd.Series:
 
 def are_unknown(text: pd.Series, classes: Sequence[str]) -> np.ndarray:
     """Which label cells give no label. A mark such as `-1` gives one only if it is among the known `classes`."""
-    marks = text.str.lower().isin(UNKNOWN | cells.BLANKS) | text.isin(CODES if classes else CODES[1:])
+    marks = text.str.lower().isin(UNKNOWN | cells.BLANKS) | text.isin(CODES if classes else NEGATIVE_CODES)
     return (marks & ~text.str.lower().isin([name.lower() for name in classes])).to_numpy(bool)
 
 
@@ -59,6 +64,8 @@ def interpret(
             return Labelling("regression", (), np.where(finite & ~np.isin(numbers, _codes(distinct)), numbers, np.nan))
         known &= finite | text.str.lower().isin(["none", "nil"]).to_numpy(bool)
         text = text.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    if text.isin(["0", "1"]).any() and (truths := text.str.lower().isin(["true", "false"])).any():
+        text = text.mask(truths, text.str.lower().map({"true": "1", "false": "0"}))  # two files, two spellings
     known &= ~_placeholders(text, known, domains, sources)
     if not known.any():
         raise DataError("No domain has labels. At least the source needs them.")
@@ -78,10 +85,13 @@ def _refuse_stray_words(text: pd.Series, task: str | None) -> None:
 
 
 def _codes(distinct: np.ndarray) -> np.ndarray:
-    """Those numeric labels that stand for "unknown": codes that lie well below all the others."""
-    coded = np.isin(distinct, [float(code) for code in CODES])
-    lowest = distinct[~coded].min(initial=np.inf)
-    return distinct[coded & (distinct < 2 * min(lowest, 0)) & ((distinct != -1) | (lowest >= 0))]
+    """Those numeric labels that stand for "unknown": codes that lie well outside all the others."""
+    coded = np.isin(distinct, list(map(float, NUMERIC_CODES)))
+    if coded.all():
+        return distinct[:0]
+    lowest, highest = distinct[~coded].min(), distinct[~coded].max()
+    is_outside = (distinct < 2 * min(lowest, 0)) | (distinct > 2 * max(highest, 0))
+    return distinct[coded & is_outside & ((distinct != -1) | (lowest >= 0))]
 
 
 def _placeholders(text: pd.Series, known: np.ndarray, domains: np.ndarray, sources: np.ndarray) -> np.ndarray:

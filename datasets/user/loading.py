@@ -7,9 +7,10 @@ from seabench.datasets.domain import Dataset
 from seabench.datasets.errors import DataError
 from seabench.datasets.scaling import Normalise, Scaling
 from seabench.datasets.user import folders, table_files
+from seabench.datasets.user.array_files import read_cuts
 from seabench.datasets.user.columns import Columns
-from seabench.datasets.user.long_table import from_tables
-from seabench.datasets.user.ready_cut import from_cut, read_cuts
+from seabench.datasets.user.from_tables import from_tables
+from seabench.datasets.user.ready_cut import from_cut
 
 
 def load(path: Path, normalise: Scaling | Normalise, columns: Columns, sources: Collection[str] = ()) -> Dataset:

@@ -87,7 +87,8 @@ def check_rates(steps: Steps, place: Callable[[int], str], time_step: float | No
         if slowest.bound > SAME_RATE * fastest.bound:
             raise DataError(
                 f"The sampling rates differ: {fast}, and {slow}. Give --time-step {slowest.step:.6g} to thin all to "
-                "the slower rate or, if the time between rows does not matter, leave out --time-column."
+                "the slower rate or, if the time between rows does not matter, give it to --ignore-columns, and not "
+                "to --time-column."
             )
 
 

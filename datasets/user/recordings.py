@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from seabench.datasets.errors import DataError
-from seabench.datasets.outliers import blank_sentinels
+from seabench.datasets.outliers import blank_sentinels, in_outage
 from seabench.datasets.user import cells
+from seabench.datasets.user.columns import PLACE_ROLES
 from seabench.datasets.user.tables import Table
 from seabench.datasets.user.timeline import Rows, Timeline
 from seabench.datasets.windows import Windows, cut, fill_gaps
@@ -25,7 +26,7 @@ class Recordings:
     """Each row's machine, which has several recordings if holes interrupt it."""
     roles: Mapping[str, str]
 
-    def __getitem__(self, rows: slice) -> "Recordings":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Recordings":
         return Recordings(self.signal[rows], self.text.iloc[rows], self.starts[rows], self.groups[rows], self.roles)
 
     @property
@@ -36,6 +37,11 @@ class Recordings:
     @property
     def conditions(self) -> np.ndarray | None:
         return self.text["condition"].to_numpy(str) if "condition" in self.roles else None
+
+    @property
+    def domain_numbers(self) -> np.ndarray:
+        """Each row's domain, by its place in `rows_by_domain`."""
+        return pd.factorize(self.text["domain"])[0]
 
     def rows_by_domain(self) -> dict[str, slice]:
         codes, names = pd.factorize(self.text["domain"])
@@ -49,7 +55,7 @@ class Recordings:
 
     def positions(self, windows: Windows) -> pd.DataFrame:
         """Where each window ends, under the user's column names."""
-        shown = {role: self.roles[role] for role in ("domain", "group", "time", "clock") if role in self.roles}
+        shown = {role: self.roles[role] for role in PLACE_ROLES if role in self.roles}
         ends = self.text.iloc[windows.starts + windows.length - 1]
         if ends["file"].nunique() > 1:
             shown["file"] = "file"
@@ -57,10 +63,18 @@ class Recordings:
             shown["line"] = "line"
         return ends[list(shown)].set_axis(list(shown.values()), axis=1).reset_index(drop=True)
 
-    def mend(self) -> list[str]:
-        """Interpolate over sentinels and gaps, in place, and say how many there were."""
+    def mended(self) -> tuple["Recordings", np.ndarray, list[str]]:
+        """The recordings without sentinels, outages and gaps; a mask of the rows that remain; and notes on all that.
+
+        This object's signal is changed.
+        """
         sentinels = sum(blank_sentinels(self.signal[rows]) for rows in self.rows_by_domain().values())
-        return mending_notes(sentinels, fill_gaps(self.signal, self.sizes), int(np.isnan(self.signal).sum()))
+        kept, data = ~in_outage(self.signal), self
+        if not kept.all():
+            data = replace(self, starts=self.starts | np.append(False, ~kept[:-1]))[kept]
+        notes = counted({"Rows left out, as no sensor has a reading for a while": int((~kept).sum())})
+        gaps = fill_gaps(data.signal, data.sizes)
+        return data, kept, [*notes, *mending_notes(sentinels, gaps, int(np.isnan(data.signal).sum()))]
 
 
 def mending_notes(sentinels: int, gaps: int, unfilled: int) -> list[str]:

@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from seabench.datasets.errors import DataError
 from seabench.datasets.user import cells, numerals
+from seabench.datasets.user.columns import Columns
 
 MOST_UNIT_ROWS = 3
-MOST_TOTAL_ROWS = 6
-_REMARK = r"^[#`]|[^\d ].* "
+MOST_CLOSING_ROWS = 10
+_NOTHING = pa.array(["", "-", "--", "---"])
+_PHRASE = r"^[#`]|[^\d ].* "
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|sum|average|avg|mean|min(?:imum)?|max(?:imum)?|count|std ?(?:dev)?):?")
 
 
@@ -63,6 +65,11 @@ class Sheet:
             raise DataError(f"{self.name} has no column {name!r}. Its columns are: {found}.")
         return self.columns[cells.key(name)]
 
+    def free_columns(self, options: Columns) -> list[pd.Series]:
+        """Those to which the `options` give no role, and which they do not ignore."""
+        taken = {cells.key(name) for name in (*options.roles().values(), *options.ignore_columns)}
+        return [column for key, column in self.columns.items() if key not in taken]
+
     def with_constant(self, name: str, value: str) -> "Sheet":
         column = pd.Series(value, self.index, "string[pyarrow]", name)
         return replace(self, columns=self.columns | {cells.key(name): column})
@@ -76,17 +83,17 @@ class Sheet:
                 filled += column.notna().to_numpy(bool)
             else:
                 texts.append(text := pa.array(cells.names(column)))
-                filled += np.asarray(pc.not_equal(text, ""))
+                filled += ~np.asarray(pc.is_in(text, _NOTHING))
                 titles += np.asarray(pc.equal(text, str(column.name)))
         keep = (filled > 0) & (titles < len(self.columns))  # neither blank, nor the header again
-        if texts:
-            lone = np.flatnonzero(keep & (filled == 1) & (len(self.columns) > 2))
-            remarks = lone[np.asarray(pc.match_substring_regex(texts[0].take(lone), _REMARK))]
+        if texts and len(self.columns) > 2:
+            remarks = _remarks(texts[0], filled, np.flatnonzero(keep))
             keep[remarks] = False
-            rows = np.flatnonzero(keep)
-            units, totals = _unit_rows(texts, rows), _total_rows(texts, rows)
-            keep[units], keep[totals] = False, False
-            skipped.update({"text": len(remarks), "units": len(units), "totals": len(totals)})
+            skipped["text"] += len(remarks)
+        for kind, find in (("units", _unit_rows), ("totals", _total_rows)):
+            found = find(texts, np.flatnonzero(keep))
+            keep[found] = False
+            skipped[kind] += len(found)
         if not keep.any():
             raise DataError(f"{self.name} has no rows of data.")
         columns = self.columns if keep.all() else {key: column[keep] for key, column in self.columns.items()}
@@ -100,8 +107,19 @@ def _holds_containers(column: pd.Series) -> bool:
     return any(isinstance(value, bytes | list | tuple | dict | np.ndarray) for value in column.dropna().head(100))
 
 
+def _remarks(first_column: pa.Array, filled: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those of the `rows` that hold one phrase, or that close the table with a name and at most a value."""
+    lone = rows[filled[rows] == 1]
+    phrases = lone[np.asarray(pc.match_substring_regex(first_column.take(lone), _PHRASE))]
+    last = rows[-MOST_CLOSING_ROWS:]
+    is_slight = (filled[last] <= 2) & (2 * filled[last] < filled.max(initial=0))
+    is_slight &= np.asarray(pc.match_substring_regex(first_column.take(last), r"^\D"))
+    footer = last[np.logical_and.accumulate(is_slight[::-1])[::-1]]
+    return np.union1d(phrases, footer)
+
+
 def _unit_rows(texts: list[pa.Array], rows: np.ndarray) -> np.ndarray:
-    """Those of the first rows that have mostly words where the rows below have numbers."""
+    """Those of the first rows that have mostly words where the rows below have numbers, and their repeats."""
     tops = [text.take(rows[:30]).to_pylist() for text in texts]
     numeric = [top for top in tops if sum(map(numerals.is_number, top[1:])) > len(top) / 2]
     count = 0
@@ -110,12 +128,15 @@ def _unit_rows(texts: list[pa.Array], rows: np.ndarray) -> np.ndarray:
         if 2 * sum(map(numerals.is_number, filled)) >= len(filled):
             break
         count += 1
-    return rows[:count]
+    is_units = np.zeros(len(rows), bool)
+    for row in rows[:count]:
+        is_units |= np.all([np.asarray(pc.equal(text, text[row]))[rows] for text in texts], axis=0)
+    return rows[is_units]
 
 
 def _total_rows(texts: list[pa.Array], rows: np.ndarray) -> np.ndarray:
     """Those of the last rows that say `Total` or the like, in a column that says so nowhere else."""
-    last, totals = rows[-MOST_TOTAL_ROWS:], set()
+    last, totals = rows[-MOST_CLOSING_ROWS:], set()
     for text in texts:
         for row, cell in zip(last, text.take(last).to_pylist()):
             if _TOTAL.fullmatch(cell) and np.asarray(pc.equal(text, cell)).sum() == 1:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from seabench.datasets.errors import DataError
 from seabench.datasets.user import cells, numerals
-from seabench.datasets.user.columns import Columns
+from seabench.datasets.user.columns import PLACE_ROLES, Columns
 from seabench.datasets.user.sheets import Sheet
 from seabench.datasets.windows import check_shape
 
@@ -22,33 +22,29 @@ LEAST_FILLED = 0.4
 """Below this share of cells, the sensors' times do not match."""
 
 
-def _free_columns(sheet: Sheet, columns: Columns) -> list[str]:
-    taken = {cells.key(name) for name in (*columns.roles().values(), *columns.ignore_columns)}
-    return [key for key in sheet.columns if key not in taken]
-
-
-def _value_columns(sheet: Sheet, free: Sequence[str]) -> list[str]:
-    numeric = [key for key in free if numerals.are_numbers(sheet.columns[key].head(200)).mean() > 0.3]
-    return [key for key in numeric if _VALUE_TITLE.fullmatch(key)] or numeric
+def _value_columns(free: Sequence[pd.Series], names: pd.Series) -> list[pd.Series]:
+    """Those of the `free` columns that could hold the values of the sensors in `names`."""
+    numeric = [each for each in free if each is not names and numerals.are_numbers(each.head(200)).mean() > 0.3]
+    return [column for column in numeric if _VALUE_TITLE.fullmatch(cells.key(column.name))] or numeric
 
 
 def name_column(sheet: Sheet, columns: Columns) -> str | None:
     """The column that names each row's sensor: one with such a title, beside a single column of values."""
-    free = _free_columns(sheet, columns)
-    for key in free:
-        is_candidate = _NAME_TITLE.fullmatch(key) and 1 < sheet.columns[key].nunique() <= len(sheet.index) / 2
-        if is_candidate and len(_value_columns(sheet, [other for other in free if other != key])) == 1:
-            return str(sheet.columns[key].name)
+    free = sheet.free_columns(columns)
+    for column in free:
+        is_candidate = _NAME_TITLE.fullmatch(cells.key(column.name)) and 1 < column.nunique() <= len(column) / 2
+        if is_candidate and len(_value_columns(free, column)) == 1:
+            return str(column.name)
     return None
 
 
 def pivoted(sheet: Sheet, columns: Columns, title: str) -> Sheet:
     """`sheet` with a row for each time, and a column for each name in the column `title`."""
     names = cells.one_spelling(cells.names(sheet.column(title)))[0]
-    values = _value_columns(sheet, [key for key in _free_columns(sheet, columns) if key != cells.key(title)])
+    values = _value_columns(sheet.free_columns(columns), sheet.column(title))
     what = f"{sheet.name} has a row for each sensor, named in {title!r}"
     if len(values) != 1:
-        found = cells.listed([str(sheet.columns[key].name) for key in values]) or "none"
+        found = cells.listed([str(column.name) for column in values]) or "none"
         raise DataError(f"{what}, so it needs one column of values, and has: {found}. See --ignore-columns.")
     if not columns.time_columns:
         raise DataError(f"{what}. Give --time-column, to say which rows belong together.")
@@ -56,7 +52,7 @@ def pivoted(sheet: Sheet, columns: Columns, title: str) -> Sheet:
         raise cells.fault(names, names == "", "is empty, but every row needs its sensor.")
 
     roles = {role: name for role, name in columns.roles().items() if sheet.has(name)}
-    places = [cells.names(sheet.column(name)).to_numpy() for role, name in roles.items() if role in _PLACE_ROLES]
+    places = [cells.names(sheet.column(name)).to_numpy() for role, name in roles.items() if role in PLACE_ROLES]
     row_of = pd.DataFrame(dict(enumerate(places))).groupby(list(range(len(places))), sort=False).ngroup().to_numpy()
     sensor_of, sensors = pd.factorize(names)
     check_shape(len(sensors), 1)
@@ -66,7 +62,7 @@ def pivoted(sheet: Sheet, columns: Columns, title: str) -> Sheet:
             f"{what}, and the sensors were logged at different times. Round the times to a common step. "
             f"If {title!r} names machines, give it as --group-column."
         )
-    value_column = sheet.columns[values[0]]
+    [value_column] = values
     entries = pd.DataFrame({"row": row_of, "sensor": sensor_of, "value": value_column.to_numpy()}).drop_duplicates()
     if entries.duplicated(["row", "sensor"]).mean() > 0.01:
         raise DataError(
@@ -83,9 +79,6 @@ def pivoted(sheet: Sheet, columns: Columns, title: str) -> Sheet:
             raise DataError(f"{what}, and one of them, {sensor!r}, has the name of a column.")
         wide[cells.key(sensor)] = value_column.iloc[taken].set_axis(index).where(taken >= 0).rename(sensor)
     return replace(sheet, columns=wide)
-
-
-_PLACE_ROLES = ("domain", "group", "time", "clock")
 
 
 def _first_given(column: pd.Series, row_of: np.ndarray) -> pd.Series:

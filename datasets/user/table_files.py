@@ -6,12 +6,12 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 
 from seabench.datasets.disk import ARCHIVE_ERRORS
 from seabench.datasets.errors import DataError
-from seabench.datasets.user.cells import key
+from seabench.datasets.user.headers import TITLE_LINES, Merit, best_header, find_header
 from seabench.datasets.user.sheets import Sheet
 from seabench.datasets.windows import MAX_SENSORS
 
@@ -38,9 +38,6 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda path: pa.input_stream(str(path), "zstd"),
 }
-SEPARATORS = ",;\t| "
-TITLE_LINES = 200
-MOST_HEADER_LINES = 20
 MAX_TEXT_BYTES = 2 << 30
 MAX_CELLS = 250_000_000
 MAX_COLUMNS = 4 * MAX_SENSORS
@@ -91,74 +88,6 @@ def check_size(paths: Sequence[Path]) -> None:
             )
 
 
-class _Merit(NamedTuple):
-    """How much a row looks like the header. The first field that differs decides."""
-
-    wanted_names: int
-    several_cells: bool
-    usual_separator: bool
-    as_wide_as_the_data: bool
-    earliness: int
-    width: int
-
-
-def _best_header(
-    rows: Sequence[Sequence[str]], wanted: Sequence[str], separator: str = ","
-) -> tuple[_Merit, int] | None:
-    """The likeliest header among the first rows of a table, and its index."""
-    keys = set(map(key, wanted))
-    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(widths):
-        return None
-    [(usual_width, _)] = Counter(filter(None, widths)).most_common(1)
-    return max(
-        (
-            _Merit(
-                len(keys & set(map(key, row))), width > 1, separator != " ", width >= usual_width - 1, -index, width
-            ),
-            index,
-        )
-        for index, (row, width) in enumerate(zip(rows, widths))
-        if width
-    )
-
-
-class Header(NamedTuple):
-    titles: list[str]
-    separator: str
-    lines_above: int
-    lines: int
-
-    @property
-    def points_by_default(self) -> bool:
-        return self.separator in ", "
-
-    def too_many_cells(self, name: str, line: int) -> DataError:
-        return DataError(
-            f"{name}, line {line} has more cells than the header. "
-            f"A value that contains {self.separator!r} must be in quotes."
-        )
-
-
-def find_header(lines: Sequence[str], wanted: Sequence[str], name: str) -> Header:
-    found = []
-    for separator in SEPARATORS:
-        # A row is read from each line on, as a quoted title may hold line breaks, and a line above a stray quote.
-        readers = [
-            csv.reader(lines[start : start + MOST_HEADER_LINES], delimiter=separator, skipinitialspace=True)
-            for start in range(len(lines))
-        ]
-        rows = [next(reader, []) for reader in readers]
-        if best := _best_header(rows, wanted, separator):
-            merit, index = best
-            found.append((merit, Header(rows[index], separator, index, readers[index].line_num)))
-            if wanted and merit.wanted_names == len(set(map(key, wanted))) and merit.several_cells:
-                break
-    if not found:
-        raise DataError(f"{name} is empty.")
-    return max(found)[1]
-
-
 def _read_text(path: Path, name: str, wanted: Sequence[str]) -> Sheet:
     with io.TextIOWrapper(_open(path), encoding="utf-8-sig") as file:
         header = find_header(list(islice(file, TITLE_LINES)), wanted, name)
@@ -196,27 +125,26 @@ def _read_workbook(path: Path, name: str, wanted: Sequence[str], skipped: list[s
         frames = pd.read_excel(path, None, header=None, engine="calamine", keep_default_na=False, na_values=[""])
     except CalamineError as error:
         raise DataError(f"Cannot read {name} as a workbook: {error}") from None
-    found = {}
+    sheets, merits = {}, {}
     for title, frame in frames.items():
         top = frame.head(TITLE_LINES).astype(object).fillna("").astype(str).to_numpy().tolist()
-        if best := _best_header(top, wanted):
-            merit, index = best
-            found[str(title)] = merit, frame.iloc[index + 1 :].set_axis(top[index], axis=1), index + 2
-    if not found:
+        if best := best_header(top, wanted):
+            merits[title], row = best
+            sheets[title] = partial(Sheet.of, frame.iloc[row + 1 :].set_axis(top[row], axis=1), first_line=row + 2)
+    if not sheets:
         raise DataError(f"{name} is empty.")
-    most = max(merit.wanted_names for merit, _, _ in found.values())
-    widest = max(merit.width for merit, _, _ in found.values() if merit.wanted_names == most)
-    # A target's worksheet may lack the label column.
-    tables = [
-        title
-        for title, (merit, _, _) in found.items()
-        if (merit.wanted_names >= most - 1 and merit.width >= widest - 1) or merit.wanted_names == most
-    ]
-    skipped += [f"{name} [{title}] (other columns)" for title in found if title not in tables]
-    if len(tables) == 1:
-        _, frame, first_line = found[tables[0]]
-        return [Sheet.of(frame, name, first_line)]
-    return [replace(Sheet.of(found[title][1], f"{name} [{title}]", found[title][2]), domain=title) for title in tables]
+    most = max(merit.wanted_names for merit in merits.values())
+    widest = max(merit.width for merit in merits.values() if merit.wanted_names == most)
+
+    def is_a_table(merit: Merit) -> bool:
+        """A target's worksheet may lack the label column."""
+        return merit.wanted_names == most or (merit.wanted_names == most - 1 and merit.width >= widest - 1)
+
+    titles = [title for title, merit in merits.items() if is_a_table(merit)]
+    skipped += [f"{name} [{title}] (other columns)" for title in sheets if title not in titles]
+    if len(titles) == 1:
+        return [sheets[titles[0]](name)]
+    return [replace(sheets[title](f"{name} [{title}]"), domain=str(title)) for title in titles]
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Sheet:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from seabench.datasets.domain import natural
 from seabench.datasets.errors import DataError
-from seabench.datasets.user import cells, dates, labels, stacked
+from seabench.datasets.user import cells, clocks, dates, labels, stacked, time_columns
 from seabench.datasets.user.columns import Columns
 from seabench.datasets.user.layout import Layout
 from seabench.datasets.user.numerals import Numerals
@@ -30,10 +30,14 @@ class Table:
         self._words: defaultdict[str, list[pd.Series]] = defaultdict(list)
 
         sheets = [sheet.data_rows(self._skipped) for sheet in sheets]
-        self.columns = _completed(columns, sheets[0])
-        """With what the sheets showed: a second time column, or one of sensors' names."""
-        if title := self.columns.sensor_name_column:
-            sheets = [stacked.pivoted(sheet, self.columns, title) for sheet in sheets]
+        self._time_was_named = bool(columns.time_columns)
+        columns = time_columns.completed(columns, sheets, training=trained is None)
+        if not columns.sensor_name_column and not any(map(sheets[0].has, columns.sensor_columns)):
+            columns = replace(columns, sensor_name_column=stacked.name_column(sheets[0], columns))
+        if columns.sensor_name_column:
+            sheets = [stacked.pivoted(sheet, columns, columns.sensor_name_column) for sheet in sheets]
+        self.columns = columns
+        """With what the sheets showed: the time's columns and format, or a column of sensors' names."""
         self.roles = self.columns.roles()
         self._check_names(sheets)
 
@@ -55,12 +59,20 @@ class Table:
         complete = {title: parts for title, parts in self._words.items() if sum(map(len, parts)) == len(self.text)}
         return {title: pd.concat(parts, ignore_index=True) for title, parts in complete.items()}
 
+    def times(self, groups: np.ndarray) -> tuple[np.ndarray, str]:
+        """Each row's time, and the unit: `s`, or nothing for plain numbers. `groups` numbers each row's machine."""
+        return time_columns.row_times(self.text, groups, self.columns, self._trained)
+
     def notes(self) -> list[str]:
         notes = []
         if self.columns.sensor_name_column:
             notes.append(f"Each name in the column {self.columns.sensor_name_column!r} is a sensor")
         if "clock" in self.roles:
             notes.append(f"Time: {self.roles['time']!r} and {self.roles['clock']!r} together")
+        elif "time" in self.roles and not self._time_was_named:
+            notes.append(f"Time: {self.roles['time']!r}")
+        if self.columns.date_format in clocks.PACKED_FORMATS:
+            notes.append(f"The times are read as times of day, {self.columns.date_format}")
         if self.left_out:
             notes.append("Columns left out: " + ", ".join(f"{name} ({why})" for name, why in self.left_out.items()))
         if self._respelled:
@@ -72,11 +84,10 @@ class Table:
         if len(set(map(cells.key, named))) < len(named):
             raise DataError("One column is named for two roles. Each column option needs a different column.")
         # These may be absent from some sheets, but not from all.
-        for name in filter(None, (*self.columns.ignore_columns, self.columns.label_column)):
-            if not any(sheet.has(name) for sheet in sheets) and not (
-                self.columns.sensor_name_column and name in self.columns.ignore_columns
-            ):
-                sheets[0].column(name)
+        ignored = () if self.columns.sensor_name_column else self.columns.ignore_columns  # pivoting dropped them
+        for name in filter(None, (*ignored, self.columns.label_column)):
+            if not any(sheet.has(name) for sheet in sheets):
+                sheets[0].column(name)  # raises, and lists the columns
 
     def _read(self, sheet: Sheet) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         """The roles' cells, and the numeric columns by key."""
@@ -131,58 +142,6 @@ class Table:
             signal[:, index] = np.concatenate([found.pop(key) for found in values])
         signal[np.isinf(signal)] = np.nan
         return tuple(self.columns.sensor_columns or (self._titles[key] for key in chosen)), signal
-
-    def times(self, groups: np.ndarray) -> tuple[np.ndarray, str]:
-        """Each row's time, and the unit: `s`, or nothing for plain numbers. `groups` numbers each row's machine."""
-        text, formats = (
-            self.text["time"].rename(self.roles["time"]),
-            (self.columns.date_format, self._trained.usual_date_format),
-        )
-        if "clock" in self.roles:
-            clock = self.text["clock"].rename(self.roles["clock"])
-            if any(code in (formats[0] or formats[1] or "") for code in ("%H", "%I")):
-                return dates.seconds(text + " " + clock, *formats)[0], "s"
-            days, (of_day, is_clock) = dates.seconds(text, *formats)[0], dates.seconds(clock)
-            if not is_clock:
-                raise cells.fault(clock, clock != "", "is not a time of day, as a second time column must be.")
-            # A night shift may be logged under the date on which it began.
-            shifts = groups * (len(days) + 1) + pd.factorize(days)[0]
-            return days + dates.across_midnight(of_day, shifts, dated=True), "s"
-        if "seconds" in self.text and self.text["seconds"].notna().all():
-            return self.text["seconds"].to_numpy(float), "s"
-        numeric = "time value" in self.text and np.isfinite(self.text["time value"]).all()
-        spelled = formats[0] or (formats[1] and self._trained.step_unit == "s" and dates.fits(text, formats[1]))
-        if numeric and not spelled and not dates.are_packed_dates(text):
-            return self.text["time value"].to_numpy(float), ""
-        if not (spelled or numeric) and "time value" in self.text:
-            raise cells.fault(text, ~np.isfinite(self.text["time value"]), "is not a number, as the other times are.")
-        values, is_clock = dates.seconds(text, *formats)
-        return dates.across_midnight(values, groups) if is_clock else values, "s"
-
-
-def _completed(columns: Columns, sheet: Sheet) -> Columns:
-    """`columns`, with the other half of a date and a time in two columns, and with a column of sensors' names."""
-    if len(columns.time_columns) > 2:
-        raise DataError("--time-column takes one column, or a date's and a time's.")
-
-    def sample(name: str) -> pd.Series:
-        return cells.names(sheet.column(name).head(200))
-
-    if columns.time_columns:
-        taken = {cells.key(name) for name in (*columns.roles().values(), *columns.ignore_columns)}
-        free = [str(column.name) for key, column in sheet.columns.items() if key not in taken]
-        given = sorted(columns.time_columns, key=lambda name: dates.are_clock_times(sample(name)))
-        if len(given) == 1 and dates.are_clock_times(sample(given[0])):
-            partners = [name for name in free if dates.are_dates_alone(sample(name))]
-            given = partners + given
-        elif len(given) == 1 and dates.are_dates_alone(sample(given[0])) and sample(given[0]).duplicated().any():
-            given += [name for name in free if dates.are_clock_times(sample(name))]
-        if len(given) > 2:
-            raise DataError(f"The time could stand in any of {cells.listed(given)}. Give --time-column DATE TIME.")
-        columns = replace(columns, time_column=given[0] if len(given) == 1 else tuple(given))
-    if not columns.sensor_name_column and not any(map(sheet.has, columns.sensor_columns)):
-        columns = replace(columns, sensor_name_column=stacked.name_column(sheet, columns))
-    return columns
 
 
 def _role_cells(sheet: Sheet, roles: dict[str, pd.Series], numerals: Numerals) -> pd.DataFrame:

@@ -76,7 +76,7 @@ class Timeline:
         raise DataError(
             f"In {self._place(row)}, {sign}, so several recordings are mixed. Name the column that tells the machines "
             "apart with --group-column, or the one that names each row's sensor with --sensor-name-column. If the "
-            "rows are one machine's, and in order, leave out --time-column."
+            "rows are one machine's, and in order, give their time to --ignore-columns, and not to --time-column."
         )
 
     def _in_order(self, rows: np.ndarray, all_times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -124,12 +124,15 @@ class Timeline:
 
         A clock that is put back, as in autumn, makes two passes through one hour.
         """
-        restarts = (np.diff(times) < 0) | (np.diff(self._rows.files[rows]) != 0)
+        new_file = np.diff(self._rows.files[rows]) != 0
+        restarts = (np.diff(times) < 0) | new_file
         passes = np.concatenate([[0], restarts.cumsum()])
         switches = np.diff(passes[np.argsort(times, kind="stable")]) != 0
         alternations = (switches[1:] & switches[:-1]).sum()
         if alternations <= 3 * (passes[-1] + 1):
             return np.zeros(len(rows), int)
+        if (restarts == new_file).all():  # each file is a run with a clock of its own
+            return passes
         if alternations > len(rows) / 2:
             self._refuse_as_mixed(rows[restarts.argmax() + 1], f"{self._rows.time_title!r} starts again")
         self.counts["Times that the clock went back, each of which ends a recording"] += int(passes[-1])

@@ -24,6 +24,8 @@ IMPOSTORS = {
     "a counter that wraps": (FANS.assign(x=FANS.index % 32), "a counter"),
     "a countdown": (FANS.assign(x=900 - 2.5 * FANS.t), "a counter"),
     "the time again": (JITTERY.assign(x=1.7e9 + 60 * JITTERY.t), "a counter"),
+    "an hour meter": (FANS.assign(x=(1000 + 50 * FANS.fan + FANS.t / 24).round(1)), "a counter"),
+    "the time of arrival": (FANS.assign(x=1.7e9 + 60 * FANS.t + RANDOM.integers(3, size=len(FANS))), "a counter"),
     "a code": (FANS.assign(x=np.where(CLOGGED, 17, 3)), "a copy of the label"),
     "a flag that the target lacks": (FANS.assign(x=CLOGGED.where(~NEW)), "a copy of the label"),
     "a flag for two classes": (
@@ -79,7 +81,7 @@ def test_names_dates_and_versions_are_text(read):
     assert list(read(table).sensors) == SENSORS
 
 
-@pytest.mark.parametrize("mark", ["NA", "NaN", "NULL", "#N/A", "n/a", "-1", "None", "?", "-", "unknown"])
+@pytest.mark.parametrize("mark", ["NA", "NaN", "NULL", "#N/A", "n/a", "-1", "None", "?", "-", "unknown", "TBD", "9999"])
 @pytest.mark.parametrize("table", [FANS, FANS.assign(health=1 * CLOGGED), WEAR], ids=["names", "codes", "values"])
 def test_marks_for_unknown_are_unknown_beside_real_labels(read, table, mark):
     hidden = NEW & (FANS.fan > 0)
@@ -105,3 +107,9 @@ def test_labels_between_the_strides_are_scored_and_steer_nothing(read):
     assert len(target.test.labelled()) == 8
     assert "Labels of new that end no window, as fewer than 9 rows come before them: 4 of 12" in said(sparse)
     np.testing.assert_array_equal(target.fit.values(), twin.fit.values())
+
+
+def test_true_and_false_are_one_and_zero_where_a_file_has_both(read):
+    assert contents(read(with_cells(FANS.assign(health=1 * CLOGGED), NEW, "health", CLOGGED))) == contents(
+        read(FANS.assign(health=1 * CLOGGED))
+    )

@@ -40,6 +40,12 @@ WRITERS = {
     "fans.csv.zip": lambda path: FANS.to_csv(path, index=False),
     "spaces.txt": lambda path: FANS.to_csv(path, index=False, sep=" "),
     "units.csv": lambda path: with_units(FANS).to_csv(path, index=False),
+    "dashes.csv": lambda path: saved(FANS.to_csv(index=False).replace("\n", "\n,,-,-,-,-,\n", 1), path),
+    "appended.csv": lambda path: saved(
+        "".join(with_units(rows).to_csv(index=False) for _, rows in FANS.groupby("hall")), path
+    ),
+    "footer.csv": lambda path: saved(FANS.to_csv(index=False) + "\nRows,240\nEND\n", path),
+    "numpy.csv": lambda path: saved("# " + FANS.to_csv(index=False), path),
     "totals.csv": lambda path: pd.concat([FANS, FANS[SENSORS].sum().to_frame().T.assign(hall="Total")]).to_csv(path),
     "break.csv": lambda path: FANS.rename(columns={"current": "Current\n(A)"}).to_csv(path, index=False),
     "stacked.csv": lambda path: STACKED.assign(unit="x").to_csv(path, index=False, sep=";", decimal=","),

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from exports import SENSORS, contents, hall, halls, reader, said
+from exports import OPTIONS, SENSORS, contents, hall, halls, load, reader, said, saved, with_cells
 from hypothesis import given
 from hypothesis import strategies as st
 
 from seabench.datasets.errors import DataError
-from seabench.datasets.user import dates
+from seabench.datasets.user import clocks
 from seabench.datasets.user.timeline import Rows, Timeline
 
 FANS = halls(4, 60)
@@ -58,7 +58,7 @@ def test_irregular_logging_is_neither_holes_nor_another_rate(seed, kind):
 def test_a_clock_runs_on_through_any_number_of_midnights(start, step, count, newest_first):
     elapsed = start + step * np.arange(count, dtype=float)
     elapsed = elapsed[::-1] if newest_first else elapsed
-    found = dates.across_midnight(elapsed % dates.DAY, np.zeros(count, int))
+    found = clocks.across_midnight(elapsed % clocks.DAY, np.zeros(count, int))
     np.testing.assert_array_equal(np.diff(found), np.diff(elapsed))
 
 
@@ -77,6 +77,14 @@ SAME = {
     "the date beside the time": FANS.assign(t=NIGHT.dt.strftime("%H:%M"), day=NIGHT.dt.strftime("%d.%m.%Y"))[::-1],
     "the time beside the date": FANS.assign(t=NIGHT.dt.date, clock=NIGHT.dt.time).sample(frac=1, random_state=0),
     "a shift under its first date": FANS.assign(t="2026-02-28", clock=NIGHT.dt.time),
+    "a clock without colons": FANS.assign(t=NIGHT.dt.strftime("%H%M%S")),
+    "a clock as a whole number": FANS.assign(t=NIGHT.dt.strftime("%H%M").astype(int)),
+    "a clock as a decimal": FANS.assign(t=NIGHT.dt.strftime("%H.%M").astype(float)),
+    "a clock with points": FANS.assign(t=NIGHT.dt.strftime("%H.%M.%S")),
+    "seconds of the day": FANS.assign(t=3600 * NIGHT.dt.hour + 60 * NIGHT.dt.minute),
+    "a spreadsheet's share of the day": FANS.assign(t=((NIGHT.dt.hour + NIGHT.dt.minute / 60) / 24).round(6)),
+    "the time before the date": FANS.assign(t=(NIGHT + pd.Timedelta(days=5)).dt.strftime("%H:%M %d/%m/%Y")),
+    "the weekday before the date": FANS.assign(t=(NIGHT + pd.Timedelta(days=12)).dt.strftime("%a %d/%m/%Y %H:%M")),
     "packed digits": FANS.assign(t=NIGHT.dt.strftime("%Y%m%d%H%M")),
     "durations": FANS.assign(t=pd.to_timedelta(FANS.t, "h")),
     "elapsed hours": FANS.assign(t=FANS.t.map("{}:00:00".format)),
@@ -98,6 +106,32 @@ def test_a_date_and_a_time_can_be_named_and_both_say_where_a_window_ends(read):
         read(table)
     data = read(table, time_column=("t", "day"))
     assert data.domains["new"].positions.iloc[3].tolist() == ["new", "0", "2026-03-01", "00:00:00"]
+
+
+def test_a_date_beside_a_clock_without_colons(read):
+    table = FANS.assign(day=NIGHT.dt.strftime("%Y%m%d"), t=NIGHT.dt.strftime("%H%M").astype(int))
+    assert contents(read(table, time_column=("day", "t"))) == contents(read(FANS))
+
+
+def test_a_column_of_timestamps_is_the_time_unless_it_is_ignored(read):
+    table = FANS.assign(t=NIGHT, serviced="2025-06-01 08:00")[::-1]
+    data = read(table, time_column=None)
+    assert contents(data) == contents(read(FANS))
+    assert "Time: 't'" in data.notes
+    assert "line" in read(table, time_column=None, ignore_columns=["t"]).domains["new"].positions
+
+
+@pytest.mark.parametrize("nothing", ["", -9999])
+def test_rows_without_any_reading_are_a_hole_unless_that_is_the_sensors_pace(read, nothing):
+    outage = FANS.t.between(20, 35)
+    assert contents(read(with_cells(FANS, outage, SENSORS, nothing))) == contents(read(FANS[~outage]))
+    assert len(read(with_cells(FANS, FANS.t % 12 > 0, SENSORS, nothing)).domains["new"].whole) == 4 * 51
+
+
+def test_each_file_may_start_the_clock_again(tmp_path):
+    for run in (0, 1):
+        saved(FANS[FANS.fan % 2 == run].assign(fan=FANS.fan // 2), tmp_path / f"run{run}.csv")
+    np.testing.assert_array_equal(load(tmp_path, **OPTIONS).domains["new"].raw, FANS[NEW][SENSORS])
 
 
 def test_a_hole_ends_a_recording_and_is_counted(read):
@@ -140,7 +174,15 @@ def test_a_clock_that_is_coarser_than_the_logger_keeps_the_files_order(read):
 
 BY_TIME = FANS.sort_values(["hall", "t", "fan"])
 MANY = halls(12, 60).sort_values(["hall", "t", "fan"])
+DELAYS = np.random.default_rng(0).exponential(size=len(FANS))
+AT_WILL = FANS.assign(t=pd.Series(DELAYS).groupby([FANS.hall, FANS.fan]).cumsum()).sort_values(["hall", "t"])
+AT_WILL["hum"] += 5 * AT_WILL.fan
 MIXED = {
+    "each at its own times": (AT_WILL, {}),
+    "each at its own times, by a name": (AT_WILL.assign(tag="F-" + AT_WILL.fan.astype(str)).drop(columns="fan"), {}),
+    "one after the other, as time runs on": (FANS.assign(t=FANS.index).rename(columns={"fan": "Machine ID"}), {}),
+    "one after the other, with a counter": (FANS.rename(columns={"fan": "nr"}), {"time_column": None}),
+    "a day each, by the minute": (halls(2, 1440).drop(columns="fan"), {}),
     "equal times": (BY_TIME.drop(columns="fan"), {}),
     "equal times, in any order": (BY_TIME.drop(columns="fan").sample(frac=1, random_state=0), {}),
     "only in the target": (pd.concat([hall("old", 1, 900), BY_TIME.query("hall == 'new'")]).drop(columns="fan"), {}),
@@ -159,8 +201,10 @@ def test_mixed_machines_are_refused(read, form):
         read(table, group_column=None, **options)
 
 
-def test_a_weekday_or_a_hopping_condition_is_no_machine(read):
+def test_a_weekday_a_switch_an_alarm_or_a_hopping_condition_is_no_machine(read):
     table = halls(1, 300)
     gear = np.random.default_rng(0).integers(5, size=600)
-    table = table.assign(weekday=np.array(list("MTWHFSU"))[table.t % 7], gear=gear, hum=table.hum + 30 * gear)
-    assert len(read(table.drop(columns="fan"), group_column=None).domains["new"].whole) == 291
+    weekday = np.array(list("MTWHFSU"))[table.t % 7]
+    table = table.assign(weekday=weekday, gear=gear, fan=gear > 2, hum=table.hum + 30 * gear)
+    table = table.assign(alarm=np.where(table.hum > 100, "high", "low"), motor=1480 + gear[::-1])
+    assert len(read(table, group_column=None).domains["new"].whole) == 291
