@@ -8,12 +8,21 @@ from seabench.algorithms.core.committee.adapted import Adapted, Findings, Parts,
 from seabench.algorithms.core.committee.classifier import Classifier
 from seabench.algorithms.core.committee.regressor import Regressor
 from seabench.algorithms.core.committee.rehearsal import rehearse
-from seabench.algorithms.core.shallow import gathered, sample_size, source_sample
+from seabench.algorithms.core.shallow import Labelled, gathered, sample_size, source_sample
 from seabench.algorithms.kernel import Kernel
 from seabench.algorithms.trees import Trees
 
 MEMBERS = {"kernel": (Kernel.learner, 0.4), "trees": (Trees.learner, 0.6)}
 LANDMARKS = 2000
+
+
+def quick_outputs(sample: Labelled, target: Tensor) -> Tensor:
+    """For the `target`'s windows, from a small form of Auto: it learns from a `sample` alone, and holds nothing out."""
+    regression, (_, sensors, length) = sample.labels.is_floating_point(), target.shape
+    model = (Regressor if regression else Classifier)(sensors, length, MEMBERS)
+    model.fit_unrehearsed(sample, 1 if regression else int(sample.labels.max()) + 1)
+    model.adapt(Target.unlabelled(target), Parts())
+    return torch.cat([model(part) for part in target.split(model.committee.features.statistics.chunk)])
 
 
 @register
@@ -32,7 +41,7 @@ class Auto(Algorithm):
         self.landmark_windows = torch.empty(0, dtype=torch.long)
 
     def _unfitted(self) -> Adapted:
-        members = {name: member for name, member in MEMBERS.items() if getattr(self.settings, name)}
+        members = {name: member for name, member in MEMBERS.items() if getattr(self.settings, f"with_{name}")}
         return (Classifier if self.problem.classes else Regressor)(self.problem.sensors, self.problem.length, members)
 
     def stages(self) -> list[Stage]:
@@ -43,6 +52,10 @@ class Auto(Algorithm):
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.head(windows).to(windows.dtype)
+
+    def with_certainty(self, windows: Tensor) -> Tensor:
+        """The outputs and one more column: the confidence, or half the width of a 90% interval."""
+        return self.head.with_certainty(windows).to(windows.dtype)
 
     def finish(self, data: TrainingData) -> None:
         domains = torch.zeros(len(data.labels), dtype=torch.long) if data.domains is None else data.domains

@@ -104,7 +104,7 @@ def sweep(
     tune: bool = False,
     search: Mapping[str, Sequence[Any] | None] | None = None,
     trials: int = 20,
-    select: str = "dev",
+    select: str = "committee",
     **options: Any,
 ) -> "pd.DataFrame":
     """Vary settings one at a time, or search them all, and return the runs' rows of `runs.csv`.

@@ -24,6 +24,7 @@ _COMMANDS = {
     "adapt": "adapting.command.adapt",
     "predict": "adapting.predicting.print_predictions",
     "export": "adapting.exporting.export",
+    "measure": "adapting.measure.command.measure",
     "speed": "speed.benchmark",
 }
 

@@ -134,7 +134,7 @@ def build_parser() -> argparse.ArgumentParser:
     sweep.add_argument(
         "--select",
         metavar="RULE",
-        help="dev, iwcv or source-risk; with target labels, few-shot or target-validation (dev)",
+        help="committee, dev, iwcv or source-risk; with target labels, few-shot or target-validation (committee)",
     )
     _add_grid_options(sweep, "SEA++")
 
@@ -168,6 +168,12 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("file", metavar="FILE.onnx", help="the graph to write")
     export.add_argument("--domain", metavar="NAME", help="whose scaling the graph has (the target's)")
     _add_plugin_option(export)
+
+    measure = command("measure", "score adapt and the selection rules on a fixed set of real problems")
+    measure.add_argument("--data-dir", metavar="DIR", help="the data sets that docs/adapt.md lists ($SEABENCH_DATA)")
+    measure.add_argument("--out", metavar="DIR", help="the folder of results; problems that it has are kept (measure)")
+    measure.add_argument("--parts", nargs="+", choices=["adapt", "methods"], help="(both)")
+    measure.add_argument("--only", nargs="+", metavar="NAME", help="data sets, such as wisdm (all)")
 
     speed = command("speed", "time training steps and the waits around them")
     speed.add_argument("--yardstick", metavar="FILE", help="a plain PyTorch script to time alongside")

@@ -74,6 +74,15 @@ def _from_model(file: str | Path, path: Path, target: str | None, columns: Colum
     return _Start(found, outcome.source_classes(model), notes, date_format, lambda: model)
 
 
+def _check_apart(folder: Path, data: Path, others: Sequence[str | Path]) -> None:
+    """Refuse a folder whose results would replace the `data`, or one of the `others` that the user gave."""
+    Store(folder).check_apart_from(data)
+    written = [(folder / name).resolve() for name in ("predictions.csv", "model.safetensors")]
+    for file in (data, *others):
+        if Path(file).resolve() in written:
+            raise UsageError(f"The results in {folder} would overwrite {file}. Choose another --out.")
+
+
 def _check_writable(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -120,23 +129,25 @@ def adapt(
     check_execution(how)
     if not (path := Path(data)).exists():
         raise UsageError(f"There is no file or folder {path}.")
+    folder, files = Path(out).expanduser(), [labels] if isinstance(labels, str | Path) else labels
+    _check_apart(folder, path, [*files, *filter(None, [model])])
     say: Callable[[str], None] = (lambda _: None) if quiet else print
 
     name = None if target is None else str(target)
     start = _from_model(model, path, name, request.columns) if model else _from_source(path, name, request.columns)
     domain = start.target
-    for file in [labels] if isinstance(labels, str | Path) else labels:
+    for file in files:
         given = label_files.read_labels(Path(file), domain.positions, tuple(start.classes), start.date_format)
         domain = domain.with_labels(given)
     names = [classes] if isinstance(classes, str) else [str(each) for each in classes]
     possible = outcome.possible_classes(names, start.classes, domain)
-    _check_writable(Path(out))
+    _check_writable(folder)
     say("\n".join([*start.notes, f"Target {domain.name}: {len(domain.positions):,} windows"]))
 
     found = outcome.fit(start.model(), domain, possible, how.workers or os.cpu_count() or 1)
-    to_label = label_files.free_name(Path(out))
+    to_label = label_files.free_name(folder)
     facts = summary.summarise(found, start.notes, to_label, restricted=bool(names))
-    contents = {
+    contents: dict[str, str | bytes] = {
         "model.safetensors": found.model.to_bytes(),
         "predictions.csv": _as_csv(found.predictions),
         to_label: _as_csv(found.to_label),
@@ -144,6 +155,6 @@ def adapt(
         "report.html": report.page(found, facts),
     }
     for file_name, content in contents.items():
-        Store(out).write(file_name, content)
+        Store(folder).write(file_name, content)
     say("\n".join(["", facts["verdict"], *facts["cautions"], *facts["next"], "", f"In {out}: {', '.join(contents)}"]))
     return Adaptation(found.predictions, found.to_label, facts, found.model)

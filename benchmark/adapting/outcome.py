@@ -14,7 +14,6 @@ from seabench.adapting import expectation
 from seabench.adapting.target import Target
 from seabench.algorithms.auto import Auto
 from seabench.algorithms.core.committee.adapted import Findings
-from seabench.algorithms.core.committee.regressor import Regressor
 from seabench.datasets.domain import Dataset
 from seabench.datasets.scaling import Scaling
 from seabench.datasets.user import cells
@@ -101,20 +100,6 @@ def _in_parallel(function: Callable[[Tensor], Tensor], windows: Windows, workers
         return torch.cat(list(pool.map(of_chunk, range(0, len(windows), CHUNK)))).numpy()
 
 
-def _predictions(model: Model, target: Target, workers: int) -> pd.DataFrame:
-    auto, labels = auto_of(model).eval(), model.labels
-    if isinstance(auto.head, Regressor):
-        outputs = _in_parallel(auto.head.with_errors, target.predicted, workers)
-        values = labels.decode(outputs[:, :1].astype(np.float32))
-        margin = expectation.INTERVAL * outputs[:, 1] * (labels.high - labels.low)
-        columns = {"prediction": values, "low": values - margin, "high": values + margin}
-    else:
-        outputs = _in_parallel(auto, target.predicted, workers)
-        confidence = np.exp(outputs.max(1), dtype=float).round(4)
-        columns = {"prediction": model.in_users_terms(labels.decode(outputs)), "confidence": confidence}
-    return pd.concat([target.positions, pd.DataFrame(columns)], axis=1)
-
-
 def fit(model: Model, target: Target, possible: Sequence[str] = (), workers: int = 1) -> Outcome:
     """Fit a trained Auto to a target, in place, and predict.
 
@@ -143,4 +128,5 @@ def fit(model: Model, target: Target, possible: Sequence[str] = (), workers: int
     model = _moved(model, 1 / gain, -shift / gain)
     familiar = Familiar.of([target.windows])
     model = replace(model, familiar=familiar.joined(model.familiar) if model.familiar else familiar)
-    return Outcome(model, target, findings, _predictions(model, target, workers), to_label)
+    outputs = _in_parallel(auto.eval().with_certainty, target.predicted, workers)
+    return Outcome(model, target, findings, model.table_with_certainty(outputs, target.positions.copy()), to_label)

@@ -32,7 +32,9 @@ class Target:
         values = np.array(classes, object)[known.labels.astype(int)] if classes else known.labels
         labels = pd.Series(values, pd.Index(starts).get_indexer(pd.Index(known.starts)))
         # A user's column may be called `line` or `file`, as ours are.
-        repeated = positions.columns.duplicated() | positions.columns.isin(["label", "prediction"])
+        repeated = positions.columns.duplicated() | positions.columns.isin(
+            ["label", "prediction", "confidence", "low", "high"]
+        )
         titles = [f"{title} (position)" if again else title for title, again in zip(positions.columns, repeated)]
         return cls(name, windows, positions.set_axis(titles, axis=1), labels)
 

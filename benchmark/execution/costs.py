@@ -53,7 +53,7 @@ def step_bytes(run: Run, dataset: Dataset) -> int:
 
 def check_memory(run: Run, dataset: Dataset) -> None:
     limit = min(MAX_BYTES, psutil.virtual_memory().total)
-    if (needed := step_bytes(run, dataset)) > limit:
+    if run.has_network and (needed := step_bytes(run, dataset)) > limit:
         raise UsageError(
             f"A step of {run.algorithm} on {len(dataset.sensors):,} sensors and {dataset.length:,} time steps "
             f"needs about {needed / 2**30:,.0f} GiB; the limit is {limit / 2**30:.0f} GiB. "

@@ -43,7 +43,11 @@ def _with_labels(block: Block, contest: Contest) -> list[str]:
 def _without_labels(block: Block) -> list[str]:
     tables = {pair: ranking(block, pair) for pair in block.all_scenarios if pair not in block.scenarios}
     firsts = [f"{table.rows[0][0]} on {arrow(pair)}" for pair, table in tables.items() if table]
-    return [f"Where {block.subject} has no labels, an estimate puts first: {', '.join(firsts)}."] if firsts else []
+    return (
+        [f"Where {block.subject} has no labels, the label-free ranking puts first: {', '.join(firsts)}."]
+        if firsts
+        else []
+    )
 
 
 def finding(block: Block) -> list[str]:

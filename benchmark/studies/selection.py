@@ -4,7 +4,9 @@ import warnings
 
 import numpy as np
 
-LABEL_FREE = ("dev", "iwcv", "source-risk")
+DEFAULT = "committee"
+"""It measures best: see docs/adapt.md."""
+LABEL_FREE = (DEFAULT, "dev", "iwcv", "source-risk")
 USES_TARGET_LABELS = ("few-shot", "target-validation")
 RULES = LABEL_FREE + USES_TARGET_LABELS
 SHOTS = BANDS = 5

@@ -63,10 +63,15 @@ def _check(plan: Plan, runner: Runner, trials: int, rule: str) -> None:
         raise UsageError(f"--trials must be from 1 to {MAX_TRIALS:,}, not {trials}.")
     if runner.how.shard:
         raise UsageError("Tuning cannot be sharded, as each trial depends on those before it. Use --scheduler.")
-    for sources, target in plan.scenarios:
+    for sources, target in plan.scenarios if rule != "committee" else ():
         for name in sources if rule in selection.LABEL_FREE else (target,):
             if not len(plan.dataset.domains[name].validation.labelled()):
                 raise UsageError(f"The rule {rule} needs labelled validation windows, and {name!r} has none.")
+
+
+def _lacks(record: Record, rule: str) -> bool:
+    """Whether a run was stored before the rule existed."""
+    return record.ok and rule not in record.risks
 
 
 def tune(plan: Plan, runner: Runner, trials: int, rule: str, also: Searched) -> list[Record]:
@@ -90,6 +95,8 @@ def tune(plan: Plan, runner: Runner, trials: int, rule: str, also: Searched) -> 
         records |= runner.complete(unmarked, [run for each in asked for run in each.runs], listed=())
         if runner.how.dry_run:
             return []
+        if older := [run for each in asked for run in each.runs if _lacks(records[run.id], rule)]:
+            records |= runner.complete(unmarked, older, listed=(), again=True)
         for study, trial, runs in asked:
             journals.tell(study, trial, [records[run.id].risks.get(rule) for run in runs])
     write_winners(plan, runner, rule, [search.study for search in searches])

@@ -13,6 +13,7 @@ from seabench.storage.run import Run
 from seabench.studies import selection
 from seabench.training.fitting import parts_of, training_windows
 from seabench.training.model import Model
+from seabench.training.second_opinion import asked_about, second_opinion
 
 DOMAIN_CLASSIFIER_WINDOWS = 1000
 VALIDATION_WINDOWS = 10_000
@@ -58,16 +59,20 @@ def sensor_discrepancy(model: Model, dataset: Dataset) -> list[float]:
 
 def _label_free_risks(model: Model, dataset: Dataset) -> dict[str, float]:
     run = model.run
+    differences = selection.errors(
+        dataset.task, second_opinion(run, dataset), predictions(model, asked_about(run, dataset))
+    )
+    risks = {"committee": float(differences.mean())}
     held = pool([dataset.domains[name].validation for name in run.sources]).labelled().sample(VALIDATION_WINDOWS)
     if not len(held):
-        return {}
+        return risks
     seen = [
         training_windows(run, dataset, names).sample(DOMAIN_CLASSIFIER_WINDOWS)
         for names in (run.sources, (run.target,))
     ]
     losses = selection.errors(dataset.task, held.labels, predictions(model, held))
     source, target, validation = (model.apply(model.algorithm.embed, windows) for windows in (*seen, held))
-    return selection.label_free(losses, selection.importance(source, target, validation))
+    return risks | selection.label_free(losses, selection.importance(source, target, validation))
 
 
 def scored_windows(run: Run, dataset: Dataset) -> Windows:

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from seabench.algorithms import ALGORITHMS, Algorithm, Problem
+from seabench.algorithms.auto import Auto
 from seabench.backbones import BACKBONES
 from seabench.datasets.domain import Dataset
 from seabench.datasets.scaling import Scaler
@@ -86,8 +87,19 @@ class Model:
         return self._predictions(windows) if isinstance(data, np.ndarray) else self.table_for(windows, positions)
 
     def table_for(self, windows: Windows, positions: "pd.DataFrame") -> "pd.DataFrame":
-        """`positions`, with the predictions for the scaled `windows` that end there."""
+        """`positions`, with the predictions for the scaled `windows` that end there. Auto's say how sure it is."""
+        if isinstance(self.algorithm, Auto):
+            return self.table_with_certainty(self._outputs(windows, self.algorithm.with_certainty), positions)
         return _with_columns(positions, {"prediction": self._predictions(windows)})
+
+    def table_with_certainty(self, outputs: np.ndarray, positions: "pd.DataFrame") -> "pd.DataFrame":
+        """`positions`, with `prediction` and `confidence`, or `low` and `high`, from `Auto.with_certainty`."""
+        predictions, certainty = self.in_users_terms(self.labels.decode(outputs[:, :-1])), outputs[:, -1].astype(float)
+        if self.labels.classes:
+            return _with_columns(positions, {"prediction": predictions, "confidence": certainty.round(4)})
+        margin = certainty * (self.labels.high - self.labels.low)
+        bounds = {"low": predictions - margin, "high": predictions + margin}
+        return _with_columns(positions, {"prediction": predictions, **bounds})
 
     def predict_proba(self, data: Any, **layout: Any) -> Any:
         """As `predict`, but with one column of probabilities for each of `classes`."""
@@ -107,9 +119,9 @@ class Model:
     def _predictions(self, windows: Windows) -> np.ndarray:
         return self.in_users_terms(self.labels.decode(self._outputs(windows)))
 
-    def _outputs(self, windows: Windows) -> np.ndarray:
+    def _outputs(self, windows: Windows, function: Callable[[Tensor], Tensor] | None = None) -> np.ndarray:
         self.warn_if_unfamiliar(windows)
-        outputs = self.apply(self.algorithm, windows)
+        outputs = self.apply(function or self.algorithm, windows)
         if not np.isfinite(outputs).all():
             raise UsageError("The model's outputs on this data are not finite, so there are no predictions.")
         return outputs

@@ -29,7 +29,7 @@ def test_an_unlabelled_target_trains_the_same_and_its_model_repeats_the_predicti
         )
     assert "Label-free ranking, north→south" in capsys.readouterr().out
     [run] = rows["without"].itertuples()
-    assert (run.dev, run.iwcv) == (rows["with"].dev[0], rows["with"].iwcv[0])
+    assert (run.committee, run.dev) == (rows["with"].committee[0], rows["with"].dev[0])
 
     south = table[table.site == "south"]
     south.iloc[::-1, ::-1].drop(columns=["site", label]).rename(columns=str.upper).to_csv(

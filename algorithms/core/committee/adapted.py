@@ -18,17 +18,17 @@ from seabench.algorithms.core.shallow import Labelled
 class Parts(BaseSettings):
     """Auto has nothing to tune. These switch its parts off, to measure what each adds."""
 
-    kernel: bool = setting(True, "the member Kernel")
-    trees: bool = setting(True, "the member Trees")
+    with_kernel: bool = setting(True, "the member Kernel")
+    with_trees: bool = setting(True, "the member Trees")
     rescale: bool = setting(True, "also try the target in scalings of its own")
     smooth: bool = setting(True, "windows that are alike share their votes; classification only")
     balance: bool = setting(True, "use the source's class shares if they seem to hold; classification only")
 
-    @field_validator("trees")
+    @field_validator("with_trees")
     @classmethod
     def _has_a_member(cls, trees: bool, others: ValidationInfo) -> bool:
-        if not (trees or others.data.get("kernel")):
-            raise ValueError("Auto needs one of kernel and trees")
+        if not (trees or others.data.get("with_kernel")):
+            raise ValueError("Auto needs one of with_kernel and with_trees")
         return trees
 
 
@@ -72,8 +72,8 @@ class Findings:
     basis: Basis
     as_given: float
     """The weight of the source's scaling, from 0 to 1. The rest is on scalings of the target's own."""
-    same_shares: float | None = None
-    """The belief, from 0 to 1, that the target has the source's class shares."""
+    taught: float = 0.0
+    """How far the target's labels go, from 0 for none to 1 for three per class."""
 
 
 class Adapted(Fitted):
@@ -101,6 +101,10 @@ class Adapted(Fitted):
 
     def losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
         """Each window's loss, for weighing the members."""
+        raise NotImplementedError
+
+    def with_certainty(self, windows: Tensor) -> Tensor:
+        """As `Auto.with_certainty`."""
         raise NotImplementedError
 
     def adapt(self, target: Target, parts: Parts) -> Findings:

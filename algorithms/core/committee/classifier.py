@@ -5,34 +5,30 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from seabench.algorithms.core.committee import confidence, scalings, shares
-from seabench.algorithms.core.committee.adapted import (
-    Adapted,
-    Basis,
-    Findings,
-    HeldOut,
-    Parts,
-    Target,
-    held_out_errors,
-    learned_residuals,
-)
-from seabench.algorithms.core.committee.members import Members
+from seabench.algorithms.core.committee.adapted import Adapted, Findings, HeldOut, Parts, Target
+from seabench.algorithms.core.committee.confidence import Evidence
+from seabench.algorithms.core.committee.members import Members, probe
 from seabench.algorithms.core.committee.neighbours import Graph
+from seabench.algorithms.core.committee.teaching import Teaching
 from seabench.algorithms.core.learners import KernelRidge
-from seabench.algorithms.core.losses import TINY, squared_distances
+from seabench.algorithms.core.losses import TINY
 
 PERSISTENCE = 0.9
 SHARP, SOFT = 3.0, 1.5
 """Factors on the votes: for deciding on the class shares, and for the probabilities."""
-LABEL_REACH, LABEL_NOISE = 1.5, 0.02
 MANY_LABELS = 10
 """Per class, and 50 at least. So many can score the model, each block by the others."""
+TOO_FAR = 0.5
+"""An energy distance, even at the predicted class shares. It means signals of another kind."""
+EASIER = 0.15
+"""A target is not expected to beat the held-out domains' accuracy by more."""
 FAR = 2.0
 """A scaling loses its weight where it leaves the target this many times as far from the source as the other does."""
 
 
 class Classifier(Adapted):
     ceiling: Tensor
-    """The accuracy on held-out blocks of the source. A target without many labels is not expected to beat it."""
+    """From the accuracy on the held-out source. A target without many labels is not expected to beat it."""
     surprise: Tensor
     """How much more accurate the model was on held-out domains than it expected to be."""
     voted: Tensor
@@ -53,6 +49,7 @@ class Classifier(Adapted):
             accuracy = (held_out.outputs.argmax(1) == held_out.labels).float().mean()
             if self.source_basis() == "domains":
                 self.surprise = accuracy - held_out.outputs.softmax(1).amax(1).mean().float()
+                self.ceiling = accuracy + EASIER
             else:
                 self.ceiling = accuracy
 
@@ -62,6 +59,10 @@ class Classifier(Adapted):
         alone = (SOFT * votes).softmax(1) @ self.columns
         probabilities = self.landmarks(self.landmarks.place(rows[0], votes), alone)
         return (confidence.tempered(probabilities, self.power) + TINY).log()
+
+    def with_certainty(self, windows: Tensor) -> Tensor:
+        logits = self(windows)
+        return torch.cat([logits, logits.amax(1, keepdim=True).exp()], 1)
 
     def _votes(self, rows: Tensor) -> Tensor:
         return self.committee(rows)[:, self.voted]
@@ -80,7 +81,7 @@ class Classifier(Adapted):
         self.landmarks.fit(rows[0], votes)
         graph, persistence = Graph(self.landmarks.places), PERSISTENCE if parts.smooth else 0.0
         free = graph.smoothed(votes, persistence)
-        probabilities, belief = (SOFT * free).softmax(1), 0.0
+        probabilities = (SOFT * free).softmax(1)
         if parts.balance:
             # If the shares hold, so does the target's own scaling, which assumes them.
             own_votes = graph.smoothed((votes + each[0]) / 2, persistence)
@@ -89,8 +90,14 @@ class Classifier(Adapted):
             belief = shares.belief(graph, own_votes, forced.softmax(1), free)
             probabilities = belief * (SOFT / SHARP * forced).softmax(1) + (1 - belief) * probabilities
 
-        expected, basis = self._settle(probabilities @ self.columns, graph, graph.cut(votes), target)
-        return Findings(expected, basis, float(self.scalings.weights[-1]), belief)
+        probabilities = probabilities @ self.columns
+        found = probabilities.argmax(1).bincount(minlength=len(source_shares)).double() / len(probabilities)
+        evidence = Evidence(
+            roughness=graph.cut(votes),
+            distance=min(float(self.committee.distances(part).mean()) for part in rows),
+            is_foreign=min(self.committee.energy_distance(probe(part), found) for part in rows) > TOO_FAR,
+        )
+        return self._settle(probabilities, graph, evidence, target)
 
     def _voted_shares(self) -> Tensor:
         return self.committee.shares[self.voted] / self.committee.shares[self.voted].sum()
@@ -122,30 +129,30 @@ class Classifier(Adapted):
         kernel.fit(committee.examples * trust, committee.example_bands, len(committee.shares))
         return kernel(rows * trust)[:, self.voted]
 
-    def _settle(self, probabilities: Tensor, graph: Graph, roughness: float, target: Target) -> tuple[float, Basis]:
-        """Learn from the target's labels, store the result and calibrate it. Returns the expected accuracy."""
-        known, basis = target.known, self.source_basis()
-        expected = confidence.WITHOUT_LABELS.accuracy(probabilities, roughness) + float(self.surprise) / 2
+    def _settle(self, probabilities: Tensor, graph: Graph, evidence: Evidence, target: Target) -> Findings:
+        """Learn from the target's labels, store the result and calibrate it."""
+        known, classes, basis, taught = target.known, probabilities.shape[1], self.source_basis(), 0.0
+        expected = confidence.WITHOUT_LABELS.accuracy(probabilities, evidence) + float(self.surprise) / 2
         expected, scored = min(expected, float(self.ceiling)), probabilities
+        if evidence.is_foreign:
+            expected, basis = (expected + 1 / classes) / 2, "too far"
         if known.any():
-            classes = probabilities.shape[1]
             truth = F.one_hot(target.labels[known].long(), classes).double()
-            places = graph.smoothed(self.landmarks.places, 0.7)
-            kernel, residuals = (-LABEL_REACH * squared_distances(places, places)).exp(), truth - probabilities[known]
-            scores = probabilities + learned_residuals(kernel, known, residuals, LABEL_NOISE)
+            teaching = Teaching(graph.smoothed(self.landmarks.places, 0.7), probabilities, known, truth)
             occurs = (self.columns.sum(0) + truth.sum(0)) > 0
-            probabilities = F.normalize(scores.clamp(min=0.05).square() * occurs, p=1)
+            probabilities = F.normalize(teaching.scores().clamp(min=0.05).square() * occurs, p=1)
             scored = probabilities.clone() if known.all() else probabilities[~known]
             probabilities[known] = truth
-            if len(truth) >= max(50, MANY_LABELS * classes):
-                unaided = truth - held_out_errors(kernel, known, residuals, LABEL_NOISE, max(20, 3 * classes))
-                expected, basis = float((unaided.argmax(1) == truth.argmax(1)).double().mean()), "many labels"
+            # Labels say little of the classes that they miss. A label or two mend little; three per class mend most.
+            covered = float(truth.any(0)[scored.argmax(1)].double().mean())
+            taught = covered * min(1.0, len(truth) / (3 * int(occurs.sum()))) ** 0.5
+            if len(truth) >= max(50, MANY_LABELS * classes) and covered > 0.9:
+                expected, basis = teaching.unaided_accuracy(), "many labels"
             else:
-                # A label or two mend little of what is wrong; three per class mend most of it.
-                taught = min(1.0, len(truth) / (3 * int(occurs.sum()))) ** 0.5
-                with_labels = min(confidence.WITH_LABELS.accuracy(scored, roughness), float(self.ceiling) + 0.02)
-                expected, basis = taught * with_labels + (1 - taught) * expected, "few labels"
+                with_labels = min(confidence.WITH_LABELS.accuracy(scored, evidence), float(self.ceiling) + 0.02)
+                expected += taught * max(0, with_labels - expected)
+                basis = "few labels" if taught > 0.5 or basis in ("blocks", "domains") else basis
         self.landmarks.values = probabilities
-        expected = min(max(expected, 1 / probabilities.shape[1]), 0.995)
+        expected = min(max(expected, 1 / classes), 0.995)
         self.power = torch.tensor(confidence.power_for(scored, expected), dtype=torch.float64)
-        return expected, basis
+        return Findings(expected, basis, float(self.scalings.weights[-1]), taught)

@@ -1,29 +1,46 @@
 """From class probabilities to ones whose largest is the chance of being right.
 
-The constants were fitted on the development problems of `seabench measure`; docs/adapt.md has the method.
+The weights were fitted on pairs of domains from the development data sets of `seabench measure`: see docs/adapt.md.
 """
 
+import math
 from typing import NamedTuple
 
 from torch import Tensor
 
+DISTANCES = (0.1, 1.0)
+"""The range that was met in fitting. No weight is trusted beyond it."""
+
+
+class Evidence(NamedTuple):
+    """What says, beside the probabilities, how hard a target is."""
+
+    roughness: float
+    """The share of like windows to which the members give different classes."""
+    distance: float
+    """The mean squared distance from the target's windows to the source's nearest."""
+    is_foreign: bool
+    """Whether no scaling makes the target look like any mix of the source's classes."""
+
 
 class Calibration(NamedTuple):
-    """A logistic model of whether a prediction is right."""
+    """A logistic model of the accuracy. These are its weights."""
 
-    slope: float
-    """On the logit of the largest probability."""
+    sureness: float
+    """On the logit of the mean of the largest probability."""
     roughness: float
-    """On the share of like windows to which the members give different classes."""
+    distance: float
+    """On its logarithm."""
     intercept: float
 
-    def accuracy(self, probabilities: Tensor, roughness: float) -> float:
-        logits = self.slope * probabilities.amax(1).logit(0.01) + self.roughness * roughness + self.intercept
-        return float(logits.sigmoid().mean())
+    def accuracy(self, probabilities: Tensor, evidence: Evidence) -> float:
+        distance = math.log(min(max(evidence.distance, DISTANCES[0]), DISTANCES[1]))
+        others = self.roughness * evidence.roughness + self.distance * distance + self.intercept
+        return float((self.sureness * probabilities.amax(1).mean().logit(1e-3) + others).sigmoid())
 
 
-WITHOUT_LABELS = Calibration(0.72, -3.3, 0.67)
-WITH_LABELS = Calibration(0.72, -3.3, 0.67)
+WITHOUT_LABELS = Calibration(0.67, -1.3, -0.78, -0.35)
+WITH_LABELS = Calibration(1.7, 0.0, -0.5, -3.05)
 
 
 def tempered(probabilities: Tensor, power: Tensor | float) -> Tensor:

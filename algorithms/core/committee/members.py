@@ -21,6 +21,12 @@ Members = Mapping[str, tuple[type[Learner], float]]
 """By name: a learner, and its weight before the source has been tried."""
 EXAMPLES = 600
 NEAREST = 3
+PROBE = 400
+
+
+def probe(rows: Tensor) -> Tensor:
+    """Enough of `rows` for a distance."""
+    return rows[:: max(1, len(rows) // PROBE)]
 
 
 def moments(windows: Tensor) -> tuple[Tensor, Tensor]:

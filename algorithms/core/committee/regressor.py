@@ -1,5 +1,6 @@
 """Auto on values: the scalings under which the target lies nearest to the source, and an interval around each."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import torch
@@ -15,25 +16,28 @@ from seabench.algorithms.core.committee.adapted import (
     held_out_errors,
     learned_residuals,
 )
-from seabench.algorithms.core.committee.members import Members, noise
+from seabench.algorithms.core.committee.members import Members, noise, probe
 from seabench.algorithms.core.losses import squared_distances
 from seabench.algorithms.core.shallow import band_means, bands_of
 
 RANGES = ((0, 1), (0.3, 1), (0.5, 1), (0, 0.6))
 """Guesses at the target's labels, as quantiles of the source's: all of them, or those of a young or an old fleet."""
+NARROW_RANGES = ((0.7, 1), (0.8, 1), (0, 0.4), (0, 0.2))
+"""More guesses, for the source's scaling alone: a fitted one could squeeze any target into these."""
 SAME_NOISE = 0.05
 """Sensors whose noise differs by less than this share, in the median, are probably of the same kind."""
 HANDICAPS = {"same noise": (10, 100), "other noise": (3, 3)}
 """A scaling that is fitted to the target must bring it this many times nearer to count as much as the source's
 scaling does: one that moves only the offsets, and one that moves the gains too."""
 MOST_SCALINGS = 4
-PROBE = 400
 STRANGENESS, RESCALING = 0.03, 0.1
 """Shares of the labels' variance that are added to the expected squared error: for a window's distance from the
 source, and for a scaling that rests on a guess."""
 TOO_FAR = 2.5
 """An energy distance. It means other sensors or another process, whose labels may have any level."""
 MANY_LABELS = 100
+INTERVAL = 1.645
+"""Half the width of a 90% interval, in expected errors."""
 
 
 class Regressor(Adapted):
@@ -70,10 +74,9 @@ class Regressor(Adapted):
     def forward(self, windows: Tensor) -> Tensor:
         return self._values(self.scalings(self.committee, windows))
 
-    def with_errors(self, windows: Tensor) -> Tensor:
-        """(n, 2): each window's prediction, and the root of the squared error to expect of it."""
+    def with_certainty(self, windows: Tensor) -> Tensor:
         rows = self.scalings(self.committee, windows)
-        return torch.cat([self._values(rows), (self.widening * self._doubts(rows)).sqrt()], 1)
+        return torch.cat([self._values(rows), INTERVAL * (self.widening * self._doubts(rows)).sqrt()], 1)
 
     def _values(self, rows: list[Tensor]) -> Tensor:
         values = self.scalings.mix([self.committee(part) for part in rows])
@@ -102,21 +105,25 @@ class Regressor(Adapted):
             basis = "many labels" if count >= MANY_LABELS else "few labels" if count >= 5 else basis
         return Findings(float((self.widening * doubts).mean().sqrt()), basis, float(self.as_given))
 
+    def _guesses(self, ranges: Sequence[tuple[float, float]]) -> list[Tensor]:
+        """The bands' shares in a target whose labels lie in each of these `ranges`."""
+        shares = self.committee.shares
+        middles = shares.cumsum(0) - shares / 2
+        kept = (shares * ((low <= middles) & (middles <= high)) for low, high in ranges)
+        return [part / part.sum() for part in kept if part.any()]
+
     def _scale(self, windows: Tensor, rescale: bool) -> tuple[list[Tensor], float]:
         """Choose the scalings. Returns the features in each, and the target's distance in the source's scaling."""
-        committee, probe = self.committee, windows[:: max(1, len(windows) // PROBE)]
-        middles = committee.shares.cumsum(0) - committee.shares / 2
-        guesses = [committee.shares * ((low <= middles) & (middles <= high)) for low, high in RANGES]
-        guesses = [shares / shares.sum() for shares in guesses if shares.any()]
+        committee, some = self.committee, probe(windows)
         candidates = [scalings.as_given(committee)]
-        rows = candidates[0].rows(committee, probe)
-        distances = [min(committee.energy_distance(rows, shares) for shares in guesses)]
+        rows = candidates[0].rows(committee, some)
+        distances = [min(committee.energy_distance(rows, shares) for shares in self._guesses(RANGES + NARROW_RANGES))]
         if rescale:
             same_noise = ((noise(windows) + 1e-4) / (committee.noise + 1e-4)).log().abs().median() < SAME_NOISE
             handicaps = HANDICAPS["same noise" if same_noise else "other noise"]
-            for shares, (gains, handicap) in product(guesses, zip((False, True), handicaps)):
+            for shares, (gains, handicap) in product(self._guesses(RANGES), zip((False, True), handicaps)):
                 candidates.append(scalings.matched(committee, windows, shares, gains))
-                distances.append(handicap * committee.energy_distance(candidates[-1].rows(committee, probe), shares))
+                distances.append(handicap * committee.energy_distance(candidates[-1].rows(committee, some), shares))
         weights = torch.tensor(distances, dtype=torch.float64) ** -2
         kept = [int(i) for i in weights.argsort(descending=True)[:MOST_SCALINGS] if weights[i] > 0.1 * weights.max()]
         self.scalings.keep([candidates[index] for index in kept], weights[kept])

@@ -62,7 +62,7 @@ def _windows(name: str, data: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each domain's raw windows and class names."""
     if name in OTHER_FILES:
         with np.load(_other_file(name, data)) as stored:
-            values, labels, domains = stored["X"], stored["y"], stored["domain"]
+            values, labels, domains = stored["X"], stored["y"], np.char.lower(stored["domain"])
         return {domain: (values[domains == domain], labels[domains == domain]) for domain in set(domains.tolist())}
     dataset = DATASETS[name].load(data, DATASETS[name].settings(normalise="none"))
     every = {name: pool([domain.train, domain.test]) for name, domain in dataset.domains.items()}
@@ -96,7 +96,7 @@ def _write_windows(problem: Problem, data: Path, path: Path) -> UsersFile:
 def _turbofans(data: Path) -> pd.DataFrame:
     """The first engines of each training file, with their remaining life."""
     parts = []
-    for name, domain in cmapss.load(data, cmapss.Settings(normalise="none", window=1)).domains.items():
+    for name, domain in cmapss.load(data, cmapss.Settings(normalise="none", window=1, stride=1)).domains.items():
         rows = domain.train[domain.train.groups < ENGINES]
         assert domain.conditions is not None
         part = pd.DataFrame(rows.signal[rows.starts], columns=list(cmapss.SENSOR_NAMES))

@@ -29,7 +29,7 @@ _SCENARIOS: dict[str, dict[Kind, str]] = {
         "fewer classes": "2:11 7:13 18:27",
     },
     "dsads": {"same classes": "1:2", "skewed shares": "4:1", "fewer classes": "2:3"},
-    "arm": {"same classes": "S1:S2 S2:S3", "skewed shares": "S1+S2:S3", "fewer classes": "S3:S1"},
+    "arm": {"same classes": "s1:s2 s2:s3", "skewed shares": "s1+s2:s3", "fewer classes": "s3:s1"},
     "cmapss-1-3": {"whole lives": "1:3", "young": "1:3 3:1"},
     "wisdm": {
         "same classes": "7:18 20:30 35:31 6:19 2+5+17:32",

@@ -8,35 +8,42 @@ from seabench.reporting.tables.table import Cell, Table
 from seabench.reporting.wording import Pair, arrow
 from seabench.storage.record import Finished
 from seabench.storage.text import slug
-from seabench.studies.selection import LABEL_FREE
+from seabench.studies.selection import DEFAULT
+
+_EXPLAINED = (
+    "No target label is used. The first method differs least, on the target, from a small form of Auto, which favours "
+    "Auto and its members. That is an order, and no estimate of the error: `seabench adapt` gives one."
+)
+_OLD_RUNS = "These runs are older than the rule `committee`. Their order is DEV's, which is little better than chance."
+
+
+def _difference(risk: float, task: str) -> str:
+    return f"{100 * risk:.1f}% of windows" if task == "classification" else f"{np.sqrt(risk):.3g} (RMS)"
 
 
 def ranking(block: Block, pair: Pair) -> Table | None:
-    rules = [*LABEL_FREE, "effective-size"]
-    scored = [(row, [row.values(rule, [pair]).mean() for rule in rules]) for row in block.rows if not row.is_bound]
-    scored.sort(key=lambda entry: np.nan_to_num(entry[1][0], nan=np.inf))
-    if not scored or np.isnan(scored[0][1][0]):
+    ranked = [row for row in block.rows if not row.is_bound]
+    risks = {rule: np.array([row.values(rule, [pair]).mean() for row in ranked]) for rule in (DEFAULT, "dev")}
+    if not (rule := next((rule for rule, values in risks.items() if not np.isnan(values).all()), None)):
         return None
-    rows = [
-        [Cell(row.label), *(Cell("incomplete" if np.isnan(risk) else f"{risk:.4g}") for risk in risks)]
-        for row, risks in scored
-    ]
-    first = next(run for run in scored[0][0].cell(pair) if run)
+    order = np.argsort(risks[rule], kind="stable")  # NaN comes last
+    rows = []
+    for rank, index in enumerate(order, 1):
+        risk = risks[rule][index]
+        difference = _difference(risk, block.task) if rule == DEFAULT and not np.isnan(risk) else ""
+        rows.append([Cell(ranked[index].label), Cell("incomplete" if np.isnan(risk) else str(rank)), Cell(difference)])
+    best = ranked[order[0]]
+    first = next(run for run in best.cell(pair) if run)
     assert isinstance(first.outcome, Finished)
     paths = {"predictions": first.outcome.predictions, "model": first.outcome.model}
-    files = [f"{kind} {path}" for kind, path in paths.items() if path]
-    loss = "error rate" if block.task == "classification" else "squared error"
-    notes = (
-        f"Estimates of the target's {loss}, from the source's validation part; lower is better. No target label "
-        "is used. They assume that only the inputs shift, and are noisy where the effective size is small. "
-        f"First by DEV: {scored[0][0].label}" + (f" ({'; '.join(files)})." if files else ".")
-    )
+    files = "; ".join(f"{kind} {path}" for kind, path in paths.items() if path)
+    notes = [_EXPLAINED if rule == DEFAULT else _OLD_RUNS, f"First: {best.label}" + (f" ({files})." if files else ".")]
     return Table(
         title=f"Label-free ranking, {arrow(pair)}",
-        caption=f"The methods on {block.subject}, {arrow(pair)}, in order of a risk that needs no target label.",
-        header=["Method", "DEV", "IWCV", "Source risk", "Effective size"],
+        caption=f"The methods on {block.subject}, {arrow(pair)}, in an order that needs no target label.",
+        header=["Method", "Rank", "Differs from the committee"],
         rows=rows,
-        notes=" ".join([notes, *footnotes([row for row, _ in scored])]),
+        notes=" ".join([*notes, *footnotes(ranked)]),
         setup=block.setup,
         key=f"{block.key}-ranking-{slug(*pair)}",
     )

@@ -103,7 +103,7 @@ def test_values_get_intervals_and_a_range_that_hold(regressed):
     assert ((rows["low"] < truth) & (truth < rows["high"])).mean() > 0.8
     assert len(found.to_label) == 20
     again = seabench.load_model(out / "model.safetensors").predict(fleet("south", 4, 1))
-    np.testing.assert_allclose(again["prediction"], rows["prediction"], atol=1e-4)
+    pd.testing.assert_frame_equal(again, rows, atol=1e-4, check_dtype=False)
 
 
 def test_neither_workers_nor_a_second_call_change_a_result(classified, tmp_path):
@@ -119,7 +119,7 @@ def test_hidden_target_labels_change_nothing(method, tmp_path):
     for number, labels in enumerate([{}, {"y_new": NAMES[TRUTH]}, {"y_new": np.where(TRUTH, "idle", "other")}]):
         out = tmp_path / str(number)
         [row] = quick_run(method, out, saved(tmp_path, **SOURCE, X_new=TARGET, **labels), scenarios="old:new").iloc
-        found.append(((out / row["predictions"]).read_text(), row["dev"]))
+        found.append(((out / row["predictions"]).read_text(), row["committee"]))
     assert found[0] == found[1] == found[2]
 
 
@@ -144,7 +144,9 @@ def test_labels_bring_a_class_that_the_source_lacks(classified, tmp_path):
     found = seabench.adapt(data, tmp_path, model=classified / "model.safetensors", quiet=True)
     assert (found.predictions["prediction"] == np.append(NAMES, "burst")[truth]).mean() > 0.95
     assert "burst" in seabench.load_model(tmp_path / "model.safetensors").classes
-    later = seabench.adapt(saved(tmp_path, X=TARGET), tmp_path, model=tmp_path / "model.safetensors", quiet=True)
+    later = seabench.adapt(
+        saved(tmp_path, X=TARGET), tmp_path / "later", model=tmp_path / "model.safetensors", quiet=True
+    )
     assert sorted(later.model.classes) == sorted(NAMES)
 
 
