@@ -15,8 +15,10 @@ from seabench.reporting.figures.canvas import SMALL, panels, small_print, styled
 from seabench.storage.snapshot import Snapshot
 
 SIDE = 1.45
-PERPLEXITY = 30
-DOMAINS = {"source": ("o", "C0"), "target": ("^", "C1")}
+PERPLEXITY = 15
+TALLEST = 3
+"""More stages than this stand two abreast."""
+DOMAINS = {"source": ("o", "black"), "target": ("^", "deeppink")}
 """Each one's marker and colour."""
 UNLABELLED = "0.75"
 
@@ -58,7 +60,7 @@ def _explain_labels(axes: Axes, palette: ScalarMappable, labels: np.ndarray, cla
 
 @styled
 def features(stages: Mapping[str, np.ndarray], snapshot: Snapshot, classes: Sequence[str], notes: list[str]) -> Figure:
-    """A row of two panels for each stage: one coloured by domain, and one by label.
+    """Two panels for each stage: one coloured by domain, and one by label.
 
     Args:
         stages: the features of the same windows under each model, by the model's name.
@@ -69,13 +71,14 @@ def features(stages: Mapping[str, np.ndarray], snapshot: Snapshot, classes: Sequ
     labels = snapshot.labels.array()
     palette = _palette(labels, classes)
     colours = np.where(np.isnan(labels)[:, None], mpl.colors.to_rgba(UNLABELLED), palette.to_rgba(labels))
-    figure, made = panels([""] * 2 * len(stages), across=2, width=SIDE, height=SIDE, gap=0.06)
-    for index, (name, values) in enumerate(stages.items()):
+    across = 2 if len(stages) <= TALLEST else 4
+    titles = [title for name in stages for title in (name, "by true class" if classes else "by true value")]
+    figure, made = panels(titles, across, width=SIDE, height=SIDE, gap=0.06)
+    for index, values in enumerate(stages.values()):
         _scatter(made[2 * index], made[2 * index + 1], _laid_out(values), snapshot, colours)
-        made[2 * index].set_ylabel(wrapped(name, SIDE))
-    made[0].legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderpad=0, markerscale=2, handletextpad=0)
-    made[1].set_title("by true class" if classes else "by true value", size=7)
-    _explain_labels(made[1], palette, labels, classes)
+    domains = made[0].get_legend_handles_labels()
+    figure.legend(*domains, loc="upper left", bbox_to_anchor=(0, 0), ncols=2, markerscale=2, handletextpad=0)
+    _explain_labels(made[across - 1], palette, labels, classes)
     reading = f"t-SNE of the features of {len(labels)} windows. Labels only colour the points."
     small_print(figure, [reading, "Grey ones have no label." if np.isnan(labels).any() else "", *notes])
     return figure

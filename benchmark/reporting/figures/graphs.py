@@ -17,9 +17,10 @@ def graphs(edges: Mapping[str, np.ndarray], sensors: Sequence[str], notes: list[
     figure, made = panels(titles, across=3, width=SIDE, height=SIDE, gap=0.5)
     for index, (source, target) in enumerate(edges.values()):
         row, largest = made[3 * index : 3 * index + 3], max(source.max(), target.max())
+        least = min(source.min(), target.min())
         widest_gap = np.abs(target - source).max() or largest
-        row[0].imshow(source, cmap="Blues", vmin=0, vmax=largest)
-        row[1].imshow(target, cmap="Blues", vmin=0, vmax=largest)
+        row[0].imshow(source, cmap="Blues", vmin=least, vmax=largest)
+        row[1].imshow(target, cmap="Blues", vmin=least, vmax=largest)
         row[2].imshow(target - source, cmap="RdBu_r", vmin=-widest_gap, vmax=widest_gap)
         for axes in row:
             axes.set(xticks=[], yticks=[])

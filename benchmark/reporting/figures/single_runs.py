@@ -27,7 +27,7 @@ def curves(details: Details) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(2, integer=True))
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=True, min_n_ticks=1))
         axes.yaxis.set_major_formatter(lambda power, _: f"{10**power:.2g}")
-        axes.legend(handlelength=1, fontsize=SMALL, labelspacing=0.1, loc="upper right")
+        axes.legend(handlelength=1, fontsize=SMALL, labelspacing=0.1, frameon=True, edgecolor="none", loc="lower left")
     return figure
 
 

@@ -2,11 +2,10 @@ import csv
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import command, plan, sensor_table
+from support import command, sensor_table
 
 import seabench
 from seabench.reporting import significance, wording
@@ -15,22 +14,7 @@ from seabench.reporting.figures.overview import overview
 from seabench.reporting.latex import latex
 from seabench.reporting.tables import comparison, published, statistics
 from seabench.reporting.tables.table import Cell, Table
-from seabench.storage.record import Context, Crashed, Finished, Record
-from seabench.storage.revisions import shipped_code_of
 from seabench.storage.run import NUMERICS
-
-
-@pytest.fixture(scope="module")
-def record():
-    [template] = plan(["Source"], "demo-rul").runs()
-
-    def make(algorithm, target, seed, rmse, fingerprint="data", **changes):
-        run = replace(template, algorithm=algorithm, target=target, seed=seed, **{"domains": {}} | changes)
-        run = replace(run, code=changes.get("code", shipped_code_of(run)))
-        outcome = Crashed("no memory") if rmse is None else Finished({"rmse": rmse, "score": 10 * rmse})
-        return Record(run.id, run, outcome, Context("regression", "quick", fingerprint, bound=algorithm == "Target"))
-
-    return make
 
 
 def shown(records):
