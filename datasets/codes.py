@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from seabench.datasets.label_shift import label_bands
 from seabench.datasets.outliers import FAR, is_telling
+from seabench.datasets.profiles import label_bands
 
 if TYPE_CHECKING:
     from seabench.datasets.domain import Domain

@@ -1,56 +1,65 @@
 """Which ready-cut windows overlap. Nothing but their values says so.
 
 A passage is a short run of consecutive steps. If two windows overlap, the later one's opening passage also stands
-somewhere in the earlier one. So every passage is hashed, and looked up among the windows' openings.
+somewhere in the earlier one:
+
+    earlier   a b c d e f g h
+    later             e f g h i j k l
+                      ^^^^^^^ the later window's opening
+
+So every passage is hashed, and looked up among the windows' openings.
 """
 
 import numpy as np
 
 from seabench.datasets.windows import Windows
 
-_BASE = 0x9E3779B97F4A7C15
-_MODULUS = 1 << 64
-"""NumPy's unsigned integers wrap around here, so no hash needs reducing."""
+SHORTEST_PASSAGE = 4
+_NO_HASH = 0
+
+
+def _odd_factors(count: int, seed: int) -> np.ndarray:
+    """For a hash: the sum of some numbers times these. NumPy's unsigned integers wrap around, so it cannot overflow."""
+    return np.random.default_rng(seed).integers(1 << 63, size=count, dtype=np.uint64) | np.uint64(1)
 
 
 def _step_hashes(windows: Windows) -> np.ndarray:
     """(windows, length): one number for all the sensors' values at a step."""
-    sensors = windows.signal.shape[1]
-    odd_factors = np.random.default_rng(0).integers(1 << 63, size=sensors, dtype=np.uint64) | np.uint64(1)
-    of_each_row = np.einsum("ts,s->t", windows.signal.view(np.uint32), odd_factors)
+    bits = windows.signal.view(np.uint32)
+    of_each_row = np.einsum("ts,s->t", bits, _odd_factors(bits.shape[1], seed=0))
     return of_each_row[windows.starts[:, None] + np.arange(windows.length)]
 
 
-def _sums_of_runs(values: np.ndarray, span: int) -> np.ndarray:
-    """The sum of every `span` consecutive columns."""
-    totals = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
-    return totals[:, span:] - totals[:, : totals.shape[1] - span]
-
-
-def _powers(base: int, count: int) -> np.ndarray:
-    return np.full(count, base, np.uint64).cumprod()
-
-
 def _passage_hashes(windows: Windows) -> np.ndarray:
-    """(windows, positions): a hash of the passage that starts at each position, or 0 if it is constant."""
-    span = min(windows.length, max(4, windows.length // 8))
+    """(windows, positions): a hash of the passage that starts at each position.
+
+    A constant passage has none, as two windows of a machine at rest are equal without overlapping.
+    """
+    span = min(windows.length, max(SHORTEST_PASSAGE, windows.length // 8))
     steps = _step_hashes(windows)
-    # A polynomial hash: weight the steps by rising powers, then divide each sum by the power at which it starts.
-    sums = _sums_of_runs(steps * _powers(_BASE, windows.length), span)
-    hashes = sums * _powers(pow(_BASE, -1, _MODULUS), sums.shape[1])
-    # Two windows of a machine at rest are equal without overlapping.
-    varies = _sums_of_runs(steps[:, 1:] != steps[:, :-1], span - 1) > 0
-    return np.where(varies, hashes, 0)
+    passages = np.lib.stride_tricks.sliding_window_view(steps, span, axis=1)
+    # Long passages are hashed from a few of their steps, so that the time does not grow with their length.
+    sampled = passages[:, :, :: max(1, span // 16)]
+    hashes = np.einsum("wps,s->wp", sampled, _odd_factors(sampled.shape[2], seed=1))
+    is_constant = (sampled == sampled[:, :, :1]).all(axis=2)
+    return np.where(is_constant, _NO_HASH, hashes)
 
 
 def _overlapping_pairs(windows: Windows) -> np.ndarray:
-    """(2, pairs): indices of windows. Each is also paired with itself, unless it opens with a constant passage."""
+    """(2, pairs): the earlier windows and the later ones. Each window whose opening has a hash pairs with itself."""
     passages = _passage_hashes(windows)
-    openings = passages[:, 0]
-    by_opening = np.argsort(openings, kind="stable")
-    nearest = by_opening[np.searchsorted(openings[by_opening], passages).clip(max=len(windows) - 1)]
-    earlier, positions = np.nonzero((openings[nearest] == passages) & (passages != 0))
-    return np.stack([earlier, nearest[earlier, positions]])
+    openings, first_to_open_so = np.unique(passages[:, 0], return_index=True)
+    nearest = np.searchsorted(openings, passages).clip(max=len(openings) - 1)
+    is_an_opening = (openings[nearest] == passages) & (passages != _NO_HASH)
+    earlier, positions = np.nonzero(is_an_opening)
+    later = first_to_open_so[nearest[earlier, positions]]
+    return np.stack([earlier, later])
+
+
+def _pairs_within_groups(groups: np.ndarray) -> np.ndarray:
+    """(2, windows): each window, and the first of its group."""
+    _, first_of_group, group_of = np.unique(groups, return_index=True, return_inverse=True)
+    return np.stack([np.arange(len(groups)), first_of_group[group_of]])
 
 
 class Overlaps:
@@ -61,19 +70,19 @@ class Overlaps:
         from scipy.sparse.csgraph import connected_components
 
         def graph(pairs: np.ndarray) -> csr_array:
-            return csr_array((np.ones(pairs.shape[1], bool), pairs), shape=(len(windows), len(windows)))
+            """With an edge each way for every pair."""
+            edges = np.hstack([pairs, pairs[::-1]])
+            return csr_array((np.ones(edges.shape[1], bool), edges), shape=(len(windows), len(windows)))
 
         pairs = _overlapping_pairs(windows)
-        _, first_of_group, group_of = np.unique(windows.groups, return_index=True, return_inverse=True)
-        in_one_group = np.stack([np.arange(len(windows)), first_of_group[group_of]])
-        self._graph = graph(np.hstack([pairs, pairs[::-1]]))
+        self._overlapping = graph(pairs)
         self.depth = max(1, round(pairs.shape[1] / len(windows)))
         """How many windows start within a typical one."""
-        self.sets = connected_components(graph(np.hstack([pairs, in_one_group])), directed=False)[1]
+        _, self.sets = connected_components(self._overlapping + graph(_pairs_within_groups(windows.groups)))
         """A number for each window, the same for all that a chain of overlaps and groups links."""
 
     def neighbours(self, indices: np.ndarray) -> np.ndarray:
         """The windows at these indices, and all that overlap them."""
         for _ in range(2):  # the second round takes the windows whose overlap is too short to be seen
-            indices = np.union1d(indices, self._graph[indices].indices)
+            indices = np.union1d(indices, self._overlapping[indices].indices)
         return indices

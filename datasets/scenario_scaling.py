@@ -8,7 +8,8 @@ import numpy as np
 
 from seabench.datasets.codes import CodeFinder, Codes
 from seabench.datasets.errors import DataError
-from seabench.datasets.label_shift import Profile, judge_source, judge_target
+from seabench.datasets.label_shift import judge_source, judge_target
+from seabench.datasets.profiles import Profile
 from seabench.datasets.scaling import Scaler, Scaling
 from seabench.datasets.survey import Survey
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from seabench.datasets.label_shift import label_bands
 from seabench.datasets.overlap import Overlaps
+from seabench.datasets.profiles import label_bands
 from seabench.datasets.windows import Windows
 
 PARTS = 5

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seabench.datasets import outliers
-from seabench.datasets.label_shift import Profile, label_bands
+from seabench.datasets.profiles import Profile, label_bands
 from seabench.datasets.scaling import Scaler, Statistics, statistics_of
 from seabench.datasets.windows import Windows
 

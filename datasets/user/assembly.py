@@ -20,7 +20,7 @@ from seabench.datasets.user.labels import Labelling
 from seabench.datasets.user.layout import Layout
 from seabench.datasets.windows import Windows
 
-REVISION = 3
+REVISION = 4
 """Raise this when a change to cleaning, splitting or scaling can change a result. Stored runs are then made again."""
 MAX_DOMAINS = 1000
 MOST_DOMAINS_IN_PAIRS = 4

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from seabench.datasets.user import cells
+
 DAY = 86_400
 DAY_IN_UNITS = (1, 24, 1440, DAY)
 LATEST_ARRIVAL = 7200
 """A clock that goes back by more seconds than this has come round to the next day."""
-_CLOCK = r"(?i)^(\d+):(\d\d)(?::(\d\d))?(?:[.,:](\d+))? ?(?:([ap])\.?m\.?)?$"
+_CLOCK = r"^(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d))?(?:[.,:](?P<fraction>\d+))?"
+_CLOCK += r" ?(?:(?P<half>[apAP])\.?[mM]\.?)?$"
 PACKED_FORMATS = {
     "%H%M": r"\d{1,4}",
     "%H%M%S": r"\d{1,6}",
@@ -18,19 +21,19 @@ PACKED_FORMATS = {
 
 
 def are_clock_times(text: pd.Series) -> bool:
-    return bool(text.str.count(":").gt(0).all() and text.drop_duplicates().str.extract(_CLOCK)[0].notna().all())
+    return len(cells.extracted(text, _CLOCK)) == len(text)
 
 
 def seconds(text: pd.Series) -> np.ndarray:
     """Since midnight, of cells that `are_clock_times`."""
-    parts = text.str.extract(_CLOCK)
-    first, second, third = (parts[index].astype(float).to_numpy() for index in range(3))
-    fraction = ("0." + parts[3].fillna("0")).astype(float).to_numpy()
-    if np.isnan(third).all() and parts[3].notna().any():  # minutes and seconds, as in 59:58.5
-        return 60 * first + second + fraction
-    half = parts[4].fillna("").str.lower().to_numpy(str)
-    hours = np.where(half == "", first, first % 12 + 12 * (half == "p"))
-    return 3600 * hours + 60 * second + np.nan_to_num(third) + fraction
+    parts = cells.extracted(text, _CLOCK)
+    hour, minute, second = (("0" + parts[name]).astype(int).to_numpy() for name in ("hour", "minute", "second"))
+    fraction = ("0." + parts["fraction"]).astype(float).to_numpy()
+    if (parts["second"] == "").all() and (parts["fraction"] != "").any():  # minutes and seconds, as in 59:58.5
+        return 60 * hour + minute + fraction
+    half = parts["half"].str.lower().to_numpy(str)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    return 3600 * hour + 60 * minute + second + fraction
 
 
 def padded(text: pd.Series, packed_format: str) -> pd.Series:

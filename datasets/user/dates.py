@@ -13,7 +13,7 @@ _DATE_ALONE = (
     r"(?:\d{1,4}[/.-]\d{1,2}[/.-]\d{1,4}|(?:19|20)\d{6}|[\d ,./-]*[A-Za-z]{3,9}[\d ,./-]{5,})(?:[ T]00:00:00)?"
 )
 _PACKED_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:[0-2]\d(?:[0-5]\d){0,2})?"
-_THREE_NUMBERS = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b,?"
+_THREE_NUMBERS = r"^(?P<first>\d{1,2})[/.-](?P<second>\d{1,2})[/.-](?P<third>\d{4}|\d{2})\b,?"
 _BEFORE_THE_DATE = r"^(?:[A-Za-z]{2,9}\.?,? |(\d+:[\d:.,]+(?: ?[AaPp][Mm])?),? )(\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b)"
 """A weekday or a time of day."""
 
@@ -56,11 +56,11 @@ def _since_1970(dates: pd.Series) -> np.ndarray:
 
 def _as_iso(text: pd.Series) -> list[pd.Series]:
     """Every way to read dates such as 01/02/03 that gives each a valid month, rewritten with the year first."""
-    parts = text.str.extract(_THREE_NUMBERS).dropna()
+    parts = cells.extracted(text, _THREE_NUMBERS).drop_duplicates()
     if parts.empty:
         return [text]
-    first, second, third = (parts[index].astype(int) for index in range(3))
-    short_years = (parts[2].str.len() == 2).all()
+    first, second, third = (parts[name].astype(int) for name in parts)
+    short_years = (parts["third"].str.len() == 2).all()
     year = r"20\3" if short_years else r"\3"
     rewritings = []
     if second.between(1, 12).all():

@@ -43,6 +43,9 @@ def best_header(rows: Sequence[Sequence[str]], wanted: Sequence[str], separator:
             width=widths[index],
         )
 
+    for index, width in enumerate(widths):
+        if width > max(1, usual_width - 2) and keys and merit(index).wanted_names == len(keys):
+            return merit(index), index  # no later row can beat it
     return max((merit(index), index) for index, width in enumerate(widths) if width)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -110,23 +111,33 @@ class Numerals:
         problem = "could have a decimal or a thousands mark. Say which is the decimal mark with --decimal."
         raise cells.fault(text, doubtful, problem)
 
+    def _read_plain(self, column: pd.Series) -> np.ndarray | None:
+        """The quick way, for a column of nothing but plain numbers with decimal points."""
+        if column.dtype.kind in "iuf":
+            return column.to_numpy(float, na_value=np.nan, copy=True)
+        if (self.decimal or self.usual_decimal or ("." if self.points_by_default else None)) == ".":
+            with suppress(pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):
+                return _cast(column.replace("", None))
+        return None
+
     def read_if_all_numbers(self, column: pd.Series) -> np.ndarray | None:
         """For labels and times, which may rightly be text of which some looks like numbers."""
-        if column.dtype.kind in "iuf" or (column.dtype.kind not in "bmM" and are_numbers(_present(column)[0]).all()):
-            return self.read(column)
-        return None
+        if column.dtype.kind in "bmM":
+            return None
+        if column.dtype != object and (values := self._read_plain(column)) is not None:
+            return values
+        return self.read(column) if are_numbers(_present(column)[0]).all() else None
 
     def read(self, column: pd.Series) -> np.ndarray | None:
         """The values, NaN where missing; or None if this is a column of text."""
-        if column.dtype.kind in "biuf":
-            return column.to_numpy(float, na_value=np.nan, copy=True)
         if column.dtype.kind in "mM":
             return None
-        if (self.decimal or self.usual_decimal or ("." if self.points_by_default else None)) == ".":
-            try:
-                return _cast(column.replace("", None))
-            except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):
-                pass  # not all plain numbers: look closer
+        if column.dtype.kind == "b":
+            return column.to_numpy(float, na_value=np.nan, copy=True)
+        plain = self._read_plain(column)
+        return self._read_spelled(column) if plain is None else plain
+
+    def _read_spelled(self, column: pd.Series) -> np.ndarray | None:
         text, present = _present(column)
         values = np.full(len(column), np.nan)
         switches = text.str.lower().isin(SWITCHES).to_numpy(bool)
