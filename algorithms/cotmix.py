@@ -1,4 +1,5 @@
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from seabench.algorithms.core.base import Algorithm, Batch, Terms, register
@@ -6,14 +7,15 @@ from seabench.algorithms.core.losses import entropies, unit
 from seabench.algorithms.core.settings import BaseSettings, setting, weight
 
 TEMPERATURE = 0.2
+REACH = 7
 
 
 def mix(windows: Tensor, share: Tensor | float) -> Tensor:
     """Each window, mixed with the circular moving average (offsets -7 to 6) of its partner in the other domain."""
-    time = torch.arange(windows.shape[-1], device=windows.device)
-    offsets = torch.arange(-7, 7, device=windows.device)[:, None, None]
-    average = (time[:, None] == (time + offsets) % len(time)).to(windows.dtype).mean(0)
-    return share * windows + (1 - share) * windows.roll(len(windows) // 2, 0) @ average
+    length = windows.shape[-1]
+    wrapped = torch.arange(-REACH, length + REACH - 1, device=windows.device) % length
+    partners = windows.roll(len(windows) // 2, 0).index_select(-1, wrapped)
+    return share * windows + (1 - share) * F.avg_pool1d(partners, 2 * REACH, stride=1)
 
 
 def group_contrast(rows: Tensor, groups: Tensor) -> Tensor:

@@ -1,6 +1,8 @@
 """The command line: a thin layer on the Python functions."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import re
@@ -71,6 +73,9 @@ def _perform(command: str, **options: Any) -> int:
 
 def _become_a_program() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill ends as cleanly as Ctrl-C
+    # The collector would go through all of PyTorch's objects again and again, and once more at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Buffered even under PYTHONUNBUFFERED, where a write that a full disk cuts short would go unnoticed.
         sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115

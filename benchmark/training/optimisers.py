@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 from seabench.algorithms import Part
 from seabench.training.settings import Schedule, TrainingSettings
@@ -17,41 +19,51 @@ SCHEDULES: dict[Schedule, Callable[[Tensor], Tensor]] = {
 """The share of the learning rate that is left, from the share of a stage's steps that are done."""
 
 
+class _Group:
+    """The parameters of one `Part`, each with what the optimiser remembers of it."""
+
+    def __init__(self, part: Part, parameters: list[Tensor], settings: TrainingSettings, device: str) -> None:
+        self.betas, self.parameters, self.first_rate = part.betas, parameters, settings.learning_rate * part.rate
+        # A recorded step keeps the numbers that it was given, but reads a tensor afresh.
+        self.rate: Any = self.first_rate if settings.schedule == "constant" else torch.tensor(0.0, device=device)
+        self.means = [torch.zeros_like(parameter) for parameter in parameters]
+        self.squares = [torch.zeros_like(parameter) for parameter in parameters]
+        self.counts = [torch.zeros((), device=device) for _ in parameters]
+
+
 class Optimiser:
+    """PyTorch's fused updates, called as functions: its optimiser classes import the compiler, which takes a second."""
+
     def __init__(
         self, parts: Sequence[tuple[Part, list[Tensor]]], settings: TrainingSettings, device: str, replay: bool
     ) -> None:
         """`parts` are the stage's, each with its parameters. With `replay`, a CUDA graph will record the steps."""
-        self.schedule = SCHEDULES.get(settings.schedule)
-        self.first_rates = [settings.learning_rate * part.rate for part, _ in parts]
-        groups: list[dict[str, Any]] = []
-        for (part, parameters), rate in zip(parts, self.first_rates):
-            averaging = {"momentum": part.betas[0]} if settings.optimiser == "sgd" else {"betas": part.betas}
-            # A recorded step keeps the numbers that it was given, but reads a tensor afresh.
-            learning_rate = torch.tensor(rate, device=device) if self.schedule else rate
-            groups.append({"params": parameters, "lr": learning_rate, **averaging})
-
-        self.inner: torch.optim.Optimizer
-        if settings.optimiser == "sgd":
-            self.inner = torch.optim.SGD(groups, weight_decay=settings.weight_decay, fused=True)
-            # Fused SGD starts all its momenta at once, and a stage's first update may move only some parameters.
-            for parameter in (parameter for _, parameters in parts for parameter in parameters):
-                self.inner.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
-        else:
-            kind = torch.optim.AdamW if settings.optimiser == "adamw" else torch.optim.Adam
-            self.inner = kind(groups, weight_decay=settings.weight_decay, fused=True, capturable=replay)
+        self.settings, self.replay = settings, replay
+        self.groups = [_Group(part, parameters, settings, device) for part, parameters in parts]
 
     def follow_schedule(self, step: Tensor, steps: range) -> None:
         """Set the learning rates for `step`, which is one of the stage's `steps`."""
-        if self.schedule:
-            share = self.schedule((step - steps.start) / len(steps))
-            for group, first_rate in zip(self.inner.param_groups, self.first_rates):
-                group["lr"].copy_(first_rate * share)
+        if schedule := SCHEDULES.get(self.settings.schedule):
+            share = schedule((step - steps.start) / len(steps))
+            for group in self.groups:
+                group.rate.copy_(group.first_rate * share)
 
     def apply(self, parameters: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> None:
-        for parameter, gradient in zip(parameters, gradients):
-            # Fused optimisers pair up raw memory, so a gradient must be laid out like its parameter.
-            parameter.grad = None if gradient is None else gradient.contiguous()
-        self.inner.step()
-        for parameter in parameters:
-            parameter.grad = None  # or a later update, which must leave it alone, would apply it again
+        """Move those of `parameters` that have a gradient."""
+        # Fused updates pair up raw memory, so a gradient must be laid out like its parameter.
+        given = {id(each): pull.contiguous() for each, pull in zip(parameters, gradients) if pull is not None}
+        for group in self.groups:
+            rows = zip(group.parameters, group.means, group.squares, group.counts)
+            if moving := [(each, given[id(each)], *state) for each, *state in rows if id(each) in given]:
+                with torch.no_grad():
+                    self._update(group, *map(list, zip(*moving)))
+
+    def _update(self, group: _Group, *columns: list[Any]) -> None:
+        parameters, gradients, means, squares, counts = columns
+        kind, (beta1, beta2) = self.settings.optimiser, group.betas
+        usual: Any = {"lr": group.rate, "weight_decay": self.settings.weight_decay, "fused": True, "maximize": False}
+        if kind == "sgd":
+            sgd(parameters, gradients, means, momentum=beta1, dampening=0, nesterov=False, **usual)
+            return
+        usual |= {"capturable": self.replay, "decoupled_weight_decay": kind == "adamw", "amsgrad": False}
+        adam(parameters, gradients, means, squares, [], counts, beta1=beta1, beta2=beta2, eps=1e-8, **usual)
