@@ -132,7 +132,7 @@ class ArrivingTable:
 
     def _forget_old_rows(self, due: list[_Machine], recordings: Recordings, lines: np.ndarray) -> None:
         """Keep each machine's rows from its last window on. They hold the stride's phase, and show the usual rate."""
-        length, stride = self.reader.length, self.reader.layout.stride or self.reader.length
+        length, stride = self.reader.length, self.reader.stride
         owners = {line: machine for machine in due for line in machine.rows}
         latest = {}
         for start, size in zip(np.flatnonzero(recordings.starts), recordings.sizes):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -66,19 +66,24 @@ def one_spelling(text: pd.Series) -> tuple[pd.Series, dict[str, str]]:
     return text.replace(changes) if changes else text, changes
 
 
-def spelled_as(text: pd.Series, known: Sequence[str]) -> np.ndarray:
+def respelled(names: Iterable[str], known: Sequence[str]) -> list[str]:
     """Each name in its spelling among the `known` ones, or unchanged if it is none of them."""
     spellings = {folded(name): name for name in known}
+    return [name if name in known else spellings.get(folded(name), name) for name in names]
+
+
+def spelled_as(text: pd.Series, known: Sequence[str]) -> np.ndarray:
+    """`respelled`, for a whole column."""
     codes, distinct = pd.factorize(text)
-    return np.array([name if name in known else spellings.get(folded(name), name) for name in distinct])[codes]
+    return np.array(respelled(distinct, known))[codes]
 
 
 def one_of(name: str, known: Sequence[str], option: str) -> str:
     """The value of an `option`, in its spelling among the `known` names. It must be one of them."""
-    [spelled] = spelled_as(pd.Series([name]), known).tolist()
+    [spelled] = respelled([name], known)
     if spelled not in known:
         raise DataError(f"{option} {name!r} is not in the data. Choose from: {listed(known)}.")
-    return str(spelled)
+    return spelled
 
 
 def ranked(text: pd.Series) -> tuple[np.ndarray, list[str]]:

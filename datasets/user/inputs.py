@@ -22,7 +22,8 @@ from seabench.datasets.user.ready_cut import mended
 from seabench.datasets.user.recordings import Recordings, arrange, counted, mending_notes
 from seabench.datasets.user.sheets import Sheet
 from seabench.datasets.user.tables import Table
-from seabench.datasets.windows import Windows, from_array
+from seabench.datasets.user.tidy_frames import tidy
+from seabench.datasets.windows import Windows, cut, from_array
 
 Scalers = Mapping[str, Scaler]
 """By domain, with the target's first. That one also scales the rows of any domain that is not listed."""
@@ -56,12 +57,12 @@ class InputReader:
 
     def __init__(self, sensors: Sequence[str], length: int, scalers: Scalers, layout: Layout) -> None:
         self.sensors, self.length, self.scalers, self.layout = tuple(sensors), length, scalers, layout
-        self.target = next(iter(scalers))
+        self.target, self.stride = next(iter(scalers)), layout.stride or length
         self.notes: list[str] = []
         self.label_column: str | None = None
         """If set, a table's labels are read too."""
         self.recordings: Recordings | None = None
-        """The rows of the table that was last read."""
+        """The rows of the table that was last read from a path or from sheets."""
         if layout.stride is not None and layout.stride < 1:
             raise DataError(f"--stride must be at least 1, not {layout.stride}.")
         if layout.domain is not None and not self._known([layout.domain]):
@@ -69,7 +70,7 @@ class InputReader:
 
     def read(self, data: Any) -> tuple[Windows, pd.DataFrame]:
         if isinstance(data, pd.DataFrame):
-            return self.from_sheets([table_files.from_frame(data, "The table")])
+            return self._from_frame(data)
         if not isinstance(data, str | Path):
             return self.from_values(data)
         if not (path := Path(data)).exists():
@@ -84,10 +85,17 @@ class InputReader:
             self.notes += contents.notes()
             return self.from_sheets([replace(sheet, domain=self._domain_of(sheet, contents.root)) for sheet in sheets])
 
+    def _from_frame(self, frame: pd.DataFrame) -> tuple[Windows, pd.DataFrame]:
+        recording = None if self.label_column else tidy(frame, self.sensors, self.layout)
+        if not recording or len(frame) < self.length or self.scalers[self.target].method == "window":
+            return self.from_sheets([table_files.from_frame(frame, "The table")])
+        signal = self._scaled(recording.signal, {recording.domain: slice(None)})
+        windows = cut(signal, [len(signal)], self.length, self.stride, np.full(len(signal), np.nan))
+        return windows, recording.positions(windows.starts + self.length - 1)
+
     def _known(self, names: Sequence[str]) -> list[str]:
         """Those of `names` that are the model's domains, as the model spells them."""
-        spelled = cells.spelled_as(pd.Series(names, dtype=str), list(self.scalers)).tolist()
-        return [name for name in spelled if name in self.scalers]
+        return [name for name in cells.respelled(names, list(self.scalers)) if name in self.scalers]
 
     def _domain_of(self, sheet: Sheet, root: Path) -> str:
         """The domain that a file's place implies, by the rule of training if that finds one of the model's."""
@@ -151,7 +159,7 @@ class InputReader:
         signal = np.full((len(data.signal), len(self.sensors)), np.nan)
         signal[:, [self.sensors.index(name) for name in table.sensors]] = data.signal
 
-        windows = replace(data, signal=signal).windows(self.length, self.layout.stride or self.length)
+        windows = replace(data, signal=signal).windows(self.length, self.stride)
         if not len(windows):
             raise TooFewRows(
                 f"The model needs {self.length} consecutive rows, and the longest recording has {data.sizes.max()}."
