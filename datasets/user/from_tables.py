@@ -37,7 +37,7 @@ def from_tables(
 
     labelling = _labelling(table, timeline, data, sources)
     if not columns.sensor_columns:
-        table.left_out |= _impostors(table, timeline, data, labelling)
+        table.left_out |= _impostors(table, timeline, data, labelling, sources)
     _refuse_mixed_machines(table, timeline, data)
     sensors = tuple(title for title in table.sensors if table.left_out.get(title) not in (COUNTER, LABEL_COPY))
     if not sensors:
@@ -93,10 +93,20 @@ def _labelling(table: Table, timeline: Timeline, data: Recordings, sources: Coll
     return interpret(data.text["label"], numbers, data.domain_numbers, table.columns.task, named)
 
 
-def _impostors(table: Table, timeline: Timeline, data: Recordings, labelling: Labelling) -> dict[str, str]:
+def _rows_of_sources(data: Recordings, labels: np.ndarray, sources: Collection[str]) -> list[slice]:
+    """Those of the named `sources`, or else of the domains with many labels. A target's labels must steer nothing."""
+    rows_of = data.rows_by_domain()
+    counts = {name: np.isfinite(labels[rows]).sum() for name, rows in rows_of.items()}
+    likely = [rows_of[name] for name, count in counts.items() if 2 * count >= max(counts.values())]
+    return [rows for name, rows in rows_of.items() if name in sources] or likely
+
+
+def _impostors(
+    table: Table, timeline: Timeline, data: Recordings, labelling: Labelling, sources: Collection[str]
+) -> dict[str, str]:
     """The numeric columns that are no sensors, and what each is."""
-    domains, domain_numbers, found = data.rows_by_domain().values(), data.domain_numbers, {}
     labels, classification = labelling.values, bool(labelling.classes)
+    domains, domain_numbers, found = _rows_of_sources(data, labels, sources), data.domain_numbers, {}
     for title, as_filed, column in zip(table.sensors, table.signal.T, data.signal.T):
         if impostors.counts_rows(as_filed) or impostors.is_counter(column, timeline.times, data.starts, domain_numbers):
             found[title] = COUNTER

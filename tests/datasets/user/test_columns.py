@@ -113,3 +113,9 @@ def test_true_and_false_are_one_and_zero_where_a_file_has_both(read):
     assert contents(read(with_cells(FANS.assign(health=1 * CLOGGED), NEW, "health", CLOGGED))) == contents(
         read(FANS.assign(health=1 * CLOGGED))
     )
+
+
+def test_the_targets_labels_make_no_sensor_a_copy_of_the_label(read):
+    table = FANS.assign(x=np.where(NEW, CLOGGED, FANS.hum > 40))
+    assert "x" in read(table, sources=["old"]).sensors
+    assert "x" in read(with_cells(table, NEW & (FANS.fan > 0), "health", "")).sensors
