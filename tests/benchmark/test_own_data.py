@@ -1,13 +1,15 @@
 """A user's files, from the command line to the figures, the stored predictions and `predict`."""
 
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.torch
 from exports import OPTIONS, SENSORS, hall, halls, saved, with_cells
-from support import command
+from support import ROOT, command
 
 import seabench
 from seabench.errors import UsageError
@@ -190,3 +192,14 @@ def test_many_labelled_domains_make_one_scenario_for_each_unlabelled_one(tmp_pat
     options = QUICK | OPTIONS | {"scenarios": None, "steps": 2}
     rows = seabench.run("Source", saved(table, tmp_path / "fans.csv"), out=tmp_path / "out", **options)
     assert rows[["source", "target"]].to_numpy().tolist() == [["+".join(f"h{number}" for number in range(9)), "new"]]
+
+
+def test_a_young_turbofan_fleet_is_not_taken_for_an_old_one(run, real_data, tmp_path):
+    stored = ROOT / "results" / "young-fleet"
+    arguments = [stored / "make_tables.py", real_data("cmapss") / "CMAPSSData.zip", tmp_path]
+    subprocess.run([sys.executable, *arguments], check=True)
+    columns = {"domain_column": "fleet", "label_column": "rul", "group_column": "engine", "time_column": "cycle"}
+    found = run(tmp_path / "young-all-columns.csv", "Boosting", scenarios="FD001:FD003", window=30, **columns)
+    documented = pd.read_csv(stored / "runs.csv").query("dataset == 'young-all-columns'").rmse.min()
+    assert found.rmse == pytest.approx(documented, abs=0.3)
+    assert found.rmse < 18

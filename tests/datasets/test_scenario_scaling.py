@@ -1,7 +1,5 @@
 """The choice of scaling, judged by a plain classifier on the windows that it gives."""
 
-import zipfile
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -207,14 +205,3 @@ def test_a_young_fleet_stays_young_though_one_sensor_logs_in_other_units(read, g
     assert data.scalers_for(OLD_TO_NEW)["new"].basis == basis
     truth = (young.filter(regex="^s") - old.filter(regex="^s").mean()) / old.filter(regex="^s").std()
     np.testing.assert_allclose(scaled(data).mean(0), truth.mean(), atol=0.15)
-
-
-def test_a_young_turbofan_fleet_keeps_the_sources_scaling_with_all_its_columns(read, real_data):
-    fleets = []
-    with zipfile.ZipFile(real_data("cmapss") / "CMAPSSData.zip") as archive:
-        for name, file, share_of_life in (("old", "train_FD001.txt", 1), ("new", "train_FD003.txt", 2 / 3)):
-            rows = pd.read_csv(archive.open(file), sep=r"\s+", names=["fan", "t", *(f"c{n}" for n in range(24))])
-            life = rows.groupby("fan").t.transform("max")
-            rows = rows.assign(hall=name, health=(life - rows.t).clip(upper=125))
-            fleets.append(rows[rows.t <= share_of_life * life])
-    assert read(pd.concat(fleets), window=30).scalers_for(OLD_TO_NEW)["new"].basis.startswith("shared with old")
