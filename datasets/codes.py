@@ -5,12 +5,14 @@ sources' labels, and what the sources have seen, tell the two apart.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from seabench.datasets.outliers import FAR, is_telling
+from seabench.datasets.outliers import FAR, STILL_STEPS, is_telling
 from seabench.datasets.profiles import label_bands
+from seabench.datasets.scaling import Scaler
 
 if TYPE_CHECKING:
     from seabench.datasets.domain import Domain
@@ -79,6 +81,14 @@ class CodeFinder:
             for sensor, found in enumerate(self._isolated_in(name))
         ]
 
+    def states(self, codes: Mapping[str, Codes]) -> Codes:
+        """The isolated values that are none of the `codes`, in any of those domains."""
+        of_domains = [
+            [{each.value for each in found} - set(own) for found, own in zip(self._isolated_in(name), codes[name])]
+            for name in codes
+        ]
+        return [sorted(set().union(*of_sensor)) for of_sensor in zip(*of_domains)]
+
     def _tells_of_a_label(self, name: str, sensor: int, value: float) -> bool:
         windows = self.domains[name].fit.labelled()
         last_steps = self.domains[name].raw_signal()[windows.starts + windows.length - 1, sensor]
@@ -92,3 +102,31 @@ class CodeFinder:
         states = [each for each in self._isolated_in(source)[sensor] if each.value not in codes]
         as_far = any(1 / SAME_DISTANCE < each.distance / isolated.distance < SAME_DISTANCE for each in states)
         return as_far or bool(near.mean() >= LEAST_SHARE)
+
+
+def with_new_codes(scaler: Scaler, signal: np.ndarray, conditions: np.ndarray | None) -> Scaler:
+    """A trained model's `scaler`, with the codes that first appear in this raw `signal`.
+
+    Those are beyond all that training saw, and either isolated or the only value of a sensor that has got stuck.
+    """
+    if not (scaler.spike_limits and scaler.states):
+        return scaler
+    far = np.abs(replace(scaler, spike_limits=[]).apply(signal, 1, conditions)) > scaler.spike_limits
+    codes = [list(own) for own in scaler.codes]
+    for sensor in np.flatnonzero(far.sum(axis=0) >= LEAST_REPEATS):
+        column = signal[:, sensor].astype(np.float32)
+        is_stuck = len(column) >= STILL_STEPS and np.ptp(column) == 0
+        suspects = [float(column[0])] if is_stuck else [each.value for each in _isolated_values(column)]
+        unknown = set(suspects) - set(scaler.states[sensor])
+        codes[sensor] += sorted(unknown & set(column[far[:, sensor]].tolist()))
+    return replace(scaler, codes=codes)
+
+
+def notes_on(codes: Codes, signal: np.ndarray, sensors: Sequence[str], where: str = "") -> list[str]:
+    """How often each code occurs in the raw `signal`. `where` is such as " in north"."""
+    return [
+        f"Taken for missing readings{where} ({sensor} = {code:g}): {count:,}"
+        for sensor, column, own in zip(sensors, signal.T, codes)
+        for code in own
+        if (count := np.sum(column.astype(np.float32) == code))
+    ]

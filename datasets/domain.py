@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from seabench.datasets.coverage import Coverage
 from seabench.datasets.scaling import Normalise, Scaler, Scaling
 from seabench.datasets.scenario_scaling import ScenarioScaler
 from seabench.datasets.splits import hold_out
@@ -108,13 +109,21 @@ class Domain:
             return self
         raw = self.raw_signal()
         signal = scaler.apply(raw, self.train.length, self.conditions)
-        train, test, fit, validation = (
-            replace(part, signal=signal) for part in (self.train, self.test, self.fit, self.validation)
+
+        def scaled(windows: Windows) -> Windows:
+            return replace(windows, signal=signal)
+
+        return replace(
+            self,
+            scaler=scaler,
+            raw=raw,
+            train=scaled(self.train),
+            test=scaled(self.test),
+            fit=scaled(self.fit),
+            validation=scaled(self.validation),
+            whole=None if self.whole is None else scaled(self.whole),
+            supervised=self.supervised and Parts(*map(scaled, self.supervised)),
         )
-        whole = None if self.whole is None else replace(self.whole, signal=signal)
-        supervised = self.supervised and Parts(*(replace(part, signal=signal) for part in self.supervised))
-        parts = {"train": train, "test": test, "fit": fit, "validation": validation, "whole": whole}
-        return replace(self, scaler=scaler, supervised=supervised, raw=raw, **parts)  # type: ignore[arg-type]
 
 
 def build_domain(
@@ -137,13 +146,6 @@ def build_domain(
         digest.update(np.ascontiguousarray(array).data)
     train, test, fit, validation = (replace(split, signal=signal) for split in splits)
     return Domain(name, scaler, train, test, fit, validation, digest.hexdigest(), conditions=conditions)
-
-
-class Coverage(NamedTuple):
-    unscored: tuple[str, ...]
-    """The source's classes that no scored window has."""
-    is_enough: bool
-    """Whether a mean over classes is sound: several are scored, and the target is known to have none of the others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,34 +211,13 @@ class Dataset:
         if not self.from_user:
             return []
         notes = self._scenario_scaler.notes(scenario, self.scaling) if self.scaling else []
-        if not self.classes:
-            return notes
-        trained, test = self._trained_classes(scenario), self.domains[scenario.target].test
-        if absent := [name for name in self.classes if name not in trained]:
-            source = "+".join(scenario.sources)
-            notes.append(f"Classes absent from the source {source}, so never predicted: {', '.join(absent[:20])}")
-        coverage = self.class_coverage(scenario, test)
-        if coverage.unscored and len(test.labelled()):
-            outcome = "macro-F1 leaves them out" if coverage.is_enough else "so there is no macro-F1"
-            names = ", ".join(coverage.unscored[:20])
-            notes.append(f"Classes that no label of {scenario.target} can score: {names}; {outcome}")
-        return notes
+        return notes + self.class_coverage(scenario).notes(scenario.sources, scenario.target)
 
-    def class_coverage(self, scenario: Scenario, scored: Windows) -> Coverage:
-        """Which of the source's classes these windows of the target can score."""
-        if not self.classes:
-            return Coverage((), is_enough=True)
-        labelled, target = self._classes_in([scored]), self.domains[scenario.target].test
-        unscored = tuple(name for name in self._trained_classes(scenario) if name not in labelled)
-        has_no_other = len(target.labelled()) == len(target) and self._classes_in([target]) == labelled
-        return Coverage(unscored, is_enough=len(labelled) > 1 and (has_no_other or not unscored))
-
-    def _trained_classes(self, scenario: Scenario) -> list[str]:
-        return self._classes_in(self.domains[name].fit for name in scenario.sources)
-
-    def _classes_in(self, parts: Iterable[Windows]) -> list[str]:
-        indices = np.unique(np.concatenate([part.labelled().labels for part in parts]))
-        return [self.classes[int(index)] for index in indices]
+    def class_coverage(self, scenario: Scenario, scored: Windows | None = None) -> Coverage:
+        """Which classes the scenario trains on, and which it scores: in all of the target, or in `scored` alone."""
+        target = self.domains[scenario.target].test
+        sources = [self.domains[name].fit for name in scenario.sources]
+        return Coverage.of(self.classes, sources, target, target if scored is None else scored)
 
     def all_scenarios(self) -> tuple[Scenario, ...]:
         return self.pairs or scenarios(

@@ -42,6 +42,8 @@ class Scaler:
     """Whose statistics these are, in words, if not simply the domain's."""
     codes: list[list[float]] = field(default_factory=list)
     """For each sensor, the raw values that stand for "no reading". If empty, none does."""
+    states: list[list[float]] = field(default_factory=list)
+    """For each sensor, the raw values that look like such codes, but are real."""
 
     @classmethod
     def fit(

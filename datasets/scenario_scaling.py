@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from seabench.datasets.codes import CodeFinder, Codes
+from seabench.datasets.codes import CodeFinder, Codes, notes_on
 from seabench.datasets.errors import DataError
 from seabench.datasets.label_shift import judge_source, judge_target
 from seabench.datasets.profiles import Profile
@@ -73,13 +73,7 @@ class ScenarioScaler:
         scalers, reasons = self.choose(scenario, scaling)
         notes = list(reasons)
         for name, scaler in scalers.items():
-            codes = [
-                f"{sensor} = {code:g} ({np.sum(column.astype(np.float32) == code):,} times)"
-                for sensor, column, own_codes in zip(self.sensors, self.domains[name].raw_signal().T, scaler.codes)
-                for code in own_codes
-            ]
-            if codes:
-                notes.append(f"Taken for missing readings in {name}: {', '.join(codes[:20])}")
+            notes += notes_on(scaler.codes, self.domains[name].raw_signal(), self.sensors.tolist(), f" in {name}")
             counts = self._survey(name, scaler.codes).spike_counts(scaler)
             if spikes := [f"{sensor} {count:,}" for sensor, count in zip(self.sensors, counts) if count]:
                 notes.append(f"Spikes interpolated in {name}: {counts.sum():,} ({', '.join(spikes[:20])})")
@@ -101,11 +95,12 @@ class ScenarioScaler:
         scalers = {scenario.target: scaler} | {name: source.scaler for name, source in sources.items()}
         surveys[scenario.target] = target
         limits = {name: surveys[name].limits(scaler, reach) for name, scaler in scalers.items()}
+        states = self._code_finder.states({name: survey.codes for name, survey in surveys.items()})
         # What is ordinary in a source is no spike in the target, however rare it is there.
         ordinary = np.max([limits[name] for name in sources], axis=0)
         for name, scaler in scalers.items():
             spike_limits = np.maximum(limits[name], ordinary).tolist()
-            scaler = replace(scaler, spike_limits=spike_limits, codes=surveys[name].codes)
+            scaler = replace(scaler, spike_limits=spike_limits, codes=surveys[name].codes, states=states)
             scalers[name] = scaler.without(np.isin(self.sensors, list(unusable)))
 
         pooled = "+".join(scenario.sources) if len(sources) <= 4 else f"{len(sources)} sources"

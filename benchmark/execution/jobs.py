@@ -101,7 +101,7 @@ def _result(model: Model, log: Log, epochs: EpochScores, job: Job, dataset: Data
         compiled=job.compiled and compiler_works(),
         stack=len(job.trainings),
         earlier_epochs=epochs.of(run),
-        scored_windows=len(scores.true),
+        scored_windows=scores.scored_windows,
         intervals=scores.intervals,
         unscored_classes=scores.unscored_classes,
     )

@@ -69,7 +69,7 @@ class Plan:
         """Methods x seeds x scenarios. With `tuning` they are scored on validation data, which then does not train."""
         runs = [run for algorithm in self.algorithms for run in self._runs_of(algorithm, tuning)]
         if not runs:
-            raise UsageError("Target trains on the target's labels, and there are none. Choose another method.")
+            raise UsageError("Target trains on the target's labels, and there are too few. Choose another method.")
         for run in {run.algorithm: run for run in runs}.values():
             check_memory(run, self.dataset)
             if not uses_shipped_code(run):

@@ -34,6 +34,8 @@ class Block:
         metrics = list(METRICS[records[0].context.task])
         if records[0].run.holdout and "score" in metrics:
             metrics.remove("score")  # it is for cycles, and a user's labels have other units
+        if records[0].run.holdout and not any("macro_f1" in record.metrics for record in records):
+            metrics = [metric for metric in metrics if metric != "macro_f1"]  # no target's labels support it
         return cls(records, rows_of(records), scenarios, metrics)
 
     @property

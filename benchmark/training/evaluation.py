@@ -30,6 +30,7 @@ class Scores:
 
     metrics: dict[str, float]
     risks: dict[str, float]
+    scored_windows: int = 0
     true: list[float] = field(default_factory=list)
     predicted: list[float] = field(default_factory=list)
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -91,8 +92,9 @@ def evaluate(model: Model, dataset: Dataset) -> Scores:
     predicted = predictions(model, scored)
     metrics = measure(dataset.task, scored.labels, predicted)
     if run.split == "validation":
-        return Scores(metrics, risks | selection.with_labels(dataset.task, scored.labels, predicted, run.seed))
-    scores = Scores(metrics, risks, scored.labels.tolist(), predicted.tolist())
+        risks |= selection.with_labels(dataset.task, scored.labels, predicted, run.seed)
+        return Scores(metrics, risks, len(scored))
+    scores = Scores(metrics, risks, len(scored), scored.labels.tolist(), predicted.tolist())
     return _for_users_data(scores, model, dataset, scored, predicted) if dataset.from_user else scores
 
 

@@ -63,13 +63,17 @@ class Assembly:
         windows are for training, if the files keep a test part. Without `split`, nothing is held out.
         """
         scored = whole if scored is None else scored
-        train, test = whole[:trained], scored
+        train = whole[:trained]
         fit, validation = self._hold_out(scored) if split else (whole, whole[:0])
         if trained is not None and self._can_score(whole[trained:], whole):
             test = whole[trained:]
             supervised = Parts(*self._hold_out(train), test=test)
-        else:
-            supervised = Parts(*self._hold_out(fit), test=validation) if split else Parts(fit, validation, validation)
+        elif len(validation.labelled()):
+            test = scored
+            supervised = Parts(*self._hold_out(fit), test=validation)
+        else:  # too few labels to train on some, and to score the others
+            test = scored
+            supervised = Parts(whole[:0], whole[:0], whole[:0])
         digest = self._digest(scored, len(train), positions, conditions)
         unscaled = Scaler("none", (), [], [])
         domain = Domain(

@@ -1,4 +1,4 @@
-"""Which files a user's path holds, and the domain that each one's place implies."""
+"""Which files a user's path holds, their tables, and the domain that each one's place implies."""
 
 import re
 import tempfile
@@ -13,6 +13,7 @@ from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES, holds_resul
 from seabench.datasets.domain import natural
 from seabench.datasets.errors import DataError
 from seabench.datasets.user import cells, table_files
+from seabench.datasets.user.layout import Layout
 from seabench.datasets.user.sheets import Sheet
 
 MAX_FILES = 100_000
@@ -128,7 +129,7 @@ def _partitions(file: Path) -> dict[str, str]:
     return {name: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for name, _, value in pairs}
 
 
-def folder_domain(folder: str) -> str:
+def _folder_domain(folder: str) -> str:
     """A folder's path as a domain's name."""
     return "/".join(unquote(part.partition("=")[2]) or part for part in PurePosixPath(folder).parts)
 
@@ -136,7 +137,7 @@ def folder_domain(folder: str) -> str:
 def _implied_domains(contents: Contents, pattern: str | None) -> dict[Path, str]:
     """Each table's domain, if no column gives it: what `pattern` finds in its path, else its folder, else its name."""
     if pattern:
-        return {file: found_in(contents.name_of(file), pattern) for file in contents.tables}
+        return {file: _found_in(contents.name_of(file), pattern) for file in contents.tables}
     folders = {file.parent for file in contents.tables} - {contents.root}
     names_differ = len({folder.name for folder in folders}) == len(folders)
     domains = {}
@@ -144,11 +145,27 @@ def _implied_domains(contents: Contents, pattern: str | None) -> dict[Path, str]
         if file.parent == contents.root:
             domains[file] = table_files.stem_of(file)
         else:
-            domains[file] = folder_domain(file.parent.name if names_differ else contents.name_of(file.parent))
+            domains[file] = _folder_domain(file.parent.name if names_differ else contents.name_of(file.parent))
     return domains
 
 
-def found_in(path: str, pattern: str) -> str:
+def possible_domains(file: Path, implied: str, trained: Layout) -> list[str]:
+    """The domains that a new file's place could mean, the likeliest first, as it may lie anywhere.
+
+    `implied` is its domain among the files that came with it, and `trained` says how a model's files were laid out.
+    """
+    parts = file.absolute().parts[1:]
+    tails = [parts[start:] for start in range(len(parts))]  # from the whole path to the name alone
+    by_name = [implied, table_files.stem_of(file)]
+    by_folder = [_folder_domain("/".join(tail[:-1])) for tail in tails[:-1]]
+    by_pattern = []
+    if pattern := trained.domain_pattern:
+        paths = ["/".join(tail) for tail in reversed(tails)]
+        by_pattern = [_found_in(path, pattern) for path in paths if re.search(pattern, path)]
+    return by_pattern + (by_folder + by_name if trained.folders_are_domains else by_name + by_folder[-1:])
+
+
+def _found_in(path: str, pattern: str) -> str:
     """What the first group of `pattern`, or all of it, matches in `path`."""
     try:
         match = re.search(pattern, path)

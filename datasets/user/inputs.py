@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from seabench.datasets import arrays
+from seabench.datasets import arrays, codes
 from seabench.datasets.errors import DataError
 from seabench.datasets.public import cmapss, files
 from seabench.datasets.scaling import Scaler
@@ -99,15 +99,7 @@ class InputReader:
 
     def _domain_of(self, sheet: Sheet, root: Path) -> str:
         """The domain that a file's place implies, by the rule of training if that finds one of the model's."""
-        file = (root / sheet.name).absolute()
-        by_name = [sheet.domain, table_files.stem_of(file)]
-        parts = file.parent.parts[1:]
-        by_folder = [folders.folder_domain("/".join(parts[start:])) for start in range(len(parts))]
-        candidates = by_folder + by_name if self.layout.folders_are_domains else by_name + by_folder[-1:]
-        if self.layout.domain_pattern:
-            tails = ["/".join(file.parts[start:]) for start in reversed(range(1, len(file.parts)))]
-            matching = [tail for tail in tails if re.search(self.layout.domain_pattern, tail)]
-            candidates = [folders.found_in(tail, self.layout.domain_pattern) for tail in matching] + candidates
+        candidates = folders.possible_domains(root / sheet.name, sheet.domain, self.layout)
         return next(iter(self._known(candidates)), sheet.domain)
 
     def _columns(self) -> Columns:
@@ -226,8 +218,10 @@ class InputReader:
             known = self._known([self.layout.domain or name])
             owner = known[0] if known else self.target
             scaler = self.scalers[owner]
-            states = None if conditions is None else cells.spelled_as(conditions.iloc[rows], scaler.conditions)
-            scaled[rows], counts = scaler.apply_and_count(signal[rows], self.length, states)
+            named = None if conditions is None else cells.spelled_as(conditions.iloc[rows], scaler.conditions)
+            scaler = codes.with_new_codes(scaler, signal[rows], named)
+            self.notes += codes.notes_on(scaler.codes, signal[rows], self.sensors)
+            scaled[rows], counts = scaler.apply_and_count(signal[rows], self.length, named)
             spikes += int(counts.sum())
             how = f"{owner}'s" + (f" ({scaler.basis})" if scaler.basis else "")
             used.append(how if known else f"{how} for {name or 'all rows'}, as the target; see --domain")

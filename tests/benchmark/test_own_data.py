@@ -106,6 +106,11 @@ def test_whatever_labels_there_are_score_with_their_count_and_an_interval(run, l
     assert f"{found.accuracy_low:.2f} to {found.accuracy_high:.2f}" in printed
 
 
+def test_a_single_label_is_scored_though_target_cannot_run(run, capsys):
+    run(with_cells(FANS, NEW & (FANS.index != 700), "health", ""), ["Source", "Target"])
+    assert "Scored windows: 1 in old→new, with no label of" in capsys.readouterr().out
+
+
 def test_target_is_scored_on_windows_that_it_did_not_train_on(run, capsys):
     run(FANS, ["Source", "Target"])
     assert "Scored windows: 568 in old→new (142 for Target)" in capsys.readouterr().out
@@ -169,6 +174,23 @@ def test_predict_needs_no_sensor_that_the_target_lacked(run, predict, tmp_path, 
     table = with_cells(FANS, NEW, "hum", "")
     trained = run(table)
     found, _ = predict(trained.model, saved(emptied(table[NEW]), tmp_path / "later.csv"))
+    pd.testing.assert_frame_equal(found, pd.read_csv(trained.predictions))
+
+
+@pytest.mark.filterwarnings("ignore:These sensors lie far")
+@pytest.mark.parametrize(("rows", "value"), [(FANS.t % 4 == 0, -1000), (FANS.t >= 0, 0)], ids=["a code", "stuck"])
+def test_predict_takes_a_fault_that_the_logger_develops_later_for_missing_readings(run, predict, tmp_path, rows, value):
+    later = with_cells(FANS, rows, "hum", value)[NEW]
+    found, said = predict(run(FANS).model, saved(later, tmp_path / "later.csv"))
+    assert f"Taken for missing readings (hum = {value})" in said
+    assert (found.prediction == found.merge(later).health).mean() > 0.92
+
+
+def test_predict_keeps_a_rare_state_that_training_saw(run, predict, tmp_path):
+    table = with_cells(FANS, (FANS.fan == 2) & FANS.t.between(30, 45), "hum", 0)
+    trained = run(table)
+    found, said = predict(trained.model, saved(table[NEW], tmp_path / "later.csv"))
+    assert "missing readings" not in said
     pd.testing.assert_frame_equal(found, pd.read_csv(trained.predictions))
 
 

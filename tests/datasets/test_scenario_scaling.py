@@ -90,8 +90,8 @@ def test_operating_conditions_are_scaled_apart_even_if_one_machine_has_one(read)
         (10_000, 4321, "Spikes interpolated in {}: 1 (temp 1)"),
         (64, RANDOM.uniform(200, 9000, 10) * RANDOM.choice([-1, 1], 10), "Spikes interpolated in {}: 10 (temp 10)"),
         (200, 0, "Spikes interpolated in {}: 4 (temp 4)"),
-        (5, -1000, "Taken for missing readings in {}: temp = -1000 (128 times)"),
-        (12, 888.8, "Taken for missing readings in {}: temp = 888.8 (54 times)"),
+        (5, -1000, "Taken for missing readings in {} (temp = -1000): 128"),
+        (12, 888.8, "Taken for missing readings in {} (temp = 888.8): 54"),
         (5, -999, "9999): 128"),
         (64, 3.4e38, "9999): 10"),
     ],
@@ -110,7 +110,7 @@ def test_spikes_and_sentinels_are_counted_and_move_nothing_else(read, domain, ev
 )
 def test_the_targets_dropouts_to_zero_are_missing_readings(read, rows):
     data = read(with_cells(FANS, NEW & rows, "temp", 0))
-    assert "Taken for missing readings in new: temp = 0" in said(data)
+    assert "Taken for missing readings in new (temp = 0)" in said(data)
     assert accuracy(data) > 95
 
 
