@@ -101,7 +101,8 @@ class Scaler:
     def followed_by(self, gain: np.ndarray, shift: np.ndarray) -> "Scaler":
         """The scaler that gives `gain * scaled + shift`, with one gain and one shift per sensor."""
         scales = np.array(self.scales) / gain
-        return replace(self, offsets=(self.offsets - scales * shift).tolist(), scales=scales.tolist())
+        offsets = self.offsets - np.where(self.left_out, 0, scales) * shift
+        return replace(self, offsets=offsets.tolist(), scales=scales.tolist())
 
     def borrowing_from(self, other: "Scaler") -> "Scaler":
         """This scaler's conditions, with `other`'s statistics wherever it knows the condition."""

@@ -144,9 +144,11 @@ def adapt(
     _check_writable(folder)
     say("\n".join([*start.notes, f"Target {domain.name}: {len(domain.positions):,} windows"]))
 
-    found = outcome.fit(start.model(), domain, possible, how.workers or os.cpu_count() or 1)
+    trained, threads = start.model(), how.workers or os.cpu_count() or 1
+    unaided = outcome.score_without_labels(trained, domain, possible, threads)
+    found = outcome.fit(trained, domain, possible, threads)
     to_label = label_files.free_name(folder)
-    facts = summary.summarise(found, start.notes, to_label, restricted=bool(names))
+    facts = summary.summarise(found, start.notes, to_label, unaided, restricted=bool(names))
     contents: dict[str, str | bytes] = {
         "model.safetensors": found.model.to_bytes(),
         "predictions.csv": _as_csv(found.predictions),

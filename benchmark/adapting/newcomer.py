@@ -30,7 +30,7 @@ def read_newcomer(model: Model, path: Path, name: str | None, columns: Columns) 
     layout = Layout.of(model.layout | {option: value for option, value in asdict(columns).items() if value})
     # What is a spike in the old target may be usual in this one.
     reader = InputReader(model.sensors, length, {old_name: replace(scaler, spike_limits=[])}, layout)
-    sources = list(model.scalers)[1:]
+    sources = list(model.run.sources)
     with folders.opened(path) as contents:
         if contents.arrays:
             target = _from_arrays(model, reader, contents, name, sources)
@@ -55,7 +55,7 @@ def read_newcomer(model: Model, path: Path, name: str | None, columns: Columns) 
 
 def _chosen(name: str | None, found: list[str], sources: list[str]) -> str:
     if name is not None:
-        return name if len(found) == 1 and not found[0] else cells.one_of(name, found, "--target")
+        return cells.one_of(name, found, "--target")
     new = [each for each in found if each not in sources] or found
     if len(new) > 1:
         raise UsageError(f"Say which domain to predict with --target: {cells.listed(new)}.")
@@ -66,6 +66,8 @@ def _from_arrays(
     model: Model, reader: InputReader, contents: folders.Contents, name: str | None, sources: list[str]
 ) -> Target:
     cuts, sensors = read_cuts(contents)
+    if name and list(cuts) == [contents.arrays[0].stem]:  # the file names no domain, so the user may
+        cuts = {name: cuts[contents.arrays[0].stem]}
     name = _chosen(name, list(cuts), sources)
     cut = cuts[name]
     whole, positions = reader.from_values(cut.values, None if sensors is None else np.array(sensors), np.array(name))
@@ -83,7 +85,8 @@ def _from_tables(model: Model, reader: InputReader, path: Path, name: str | None
     assert data is not None
     owners = data.text["domain"].to_numpy(str)
     found = pd.unique(owners[whole.starts]).tolist()
-    name = _chosen(name, found, list(model.scalers)[1:])
+    if not name or len(found) > 1 or "domain" in data.roles:  # otherwise the user names the one domain
+        name = _chosen(name, found, list(model.run.sources))
     rows = data.rows_by_domain()[name if name in found else found[0]]
     data, mine = data[rows], (rows.start <= whole.starts) & (whole.starts < rows.stop)
     whole = replace(whole[mine], signal=whole.signal[rows], starts=whole.starts[mine] - rows.start)

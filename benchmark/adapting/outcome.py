@@ -81,8 +81,11 @@ def source_classes(model: Model) -> list[str]:
 
 def _moved(model: Model, gain: np.ndarray, shift: np.ndarray) -> Model:
     """The model, with the sources' scaled values and the familiar ones at `gain * value + shift`."""
-    target, *sources = model.scalers
-    scalers = {target: model.scalers[target]} | {name: model.scalers[name].followed_by(gain, shift) for name in sources}
+    scalers = dict(model.scalers)
+    for name in model.run.sources:
+        limits = gain * scalers[name].spike_limits + np.abs(shift)
+        moved = scalers[name].followed_by(gain, shift)
+        scalers[name] = replace(moved, spike_limits=limits.tolist())
     return replace(model, scalers=scalers, familiar=model.familiar and model.familiar.moved(gain, shift))
 
 
@@ -130,3 +133,14 @@ def fit(model: Model, target: Target, possible: Sequence[str] = (), workers: int
     model = replace(model, familiar=familiar.joined(model.familiar) if model.familiar else familiar)
     outputs = _in_parallel(auto.eval().with_certainty, target.predicted, workers)
     return Outcome(model, target, findings, model.table_with_certainty(outputs, target.positions.copy()), to_label)
+
+
+def score_without_labels(model: Model, target: Target, possible: Sequence[str], workers: int) -> float | None:
+    """For a target that is mostly labelled, the accuracy in percent or the RMSE when none of those labels teaches."""
+    labels = target.labels[target.labels.index < len(target.positions)]
+    if 2 * len(labels) < len(target.positions):
+        return None
+    hidden = replace(target, windows=target.predicted, labels=labels.iloc[:0])
+    known = [name for name in possible if name in source_classes(model)]
+    predicted = fit(model, hidden, known, workers).predictions["prediction"][labels.index]
+    return float(100 * (predicted == labels).mean() if possible else ((predicted - labels) ** 2).mean() ** 0.5)

@@ -68,8 +68,9 @@ def _cautions(outcome: Outcome, facts: dict[str, Any]) -> list[str]:
         cautions.append(f"These sensors read very differently from the source's: {listed(far, 10)}. Check their units.")
     if new := outcome.model.class_names[len(auto_of(outcome.model).head.committee.shares) :]:
         cautions.append(f"The source lacks these classes, which only the target's labels teach: {listed(new, 10)}.")
-    if len(outcome.target.labels) >= len(outcome.target.windows):
-        cautions.append("Every window has a label, and they all taught, so comparing with them is no test.")
+    if (unaided := facts["score_without_labels"]) is not None:
+        score = f"accuracy was {unaided:.1f}%" if facts["shares"] else f"RMSE was {unaided:.3g}"
+        cautions.append(f"The target's labels taught, so they cannot test this model. With them hidden, the {score}.")
     return cautions
 
 
@@ -84,8 +85,18 @@ def _next(outcome: Outcome, facts: dict[str, Any], to_label: str, restricted: bo
     return [*steps, "To use model.safetensors, see `seabench predict` and `seabench export`."]
 
 
-def summarise(outcome: Outcome, notes: list[str], to_label: str, *, restricted: bool) -> dict[str, Any]:
-    """`notes` are the reader's, `to_label` is that file's name, and `restricted` says that `--classes` was given."""
+def summarise(
+    outcome: Outcome, notes: list[str], to_label: str, unaided: float | None, *, restricted: bool
+) -> dict[str, Any]:
+    """The content of `summary.json`.
+
+    Args:
+        outcome: of fitting to the target.
+        notes: what the reader understood.
+        to_label: that file's name.
+        unaided: the score before the target's labels taught, if there is one.
+        restricted: whether `--classes` was given.
+    """
     model, expected = outcome.model, outcome.expected
     facts = {
         "format": FORMAT,
@@ -96,6 +107,7 @@ def summarise(outcome: Outcome, notes: list[str], to_label: str, *, restricted: 
         "windows": len(outcome.predictions),
         "labels": len(outcome.target.labels),
         "expected": expected._asdict() if expected else None,
+        "score_without_labels": unaided and float(f"{unaided:.4g}"),
         "verdict": _verdict(outcome),
         "own_scaling": round(1 - outcome.findings.as_given, 2),
         "shares": _shares(outcome),

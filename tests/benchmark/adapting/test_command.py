@@ -137,6 +137,15 @@ def test_labels_teach_only_the_fit_to_the_target_and_alike_from_either_file(clas
     assert not set(from_file.to_label["window"]) & set(asked["window"])
 
 
+def test_a_fully_labelled_target_is_scored_before_its_labels_teach(classified, tmp_path):
+    labels = NAMES[[1, 0, 2]][TRUTH]
+    data = saved(tmp_path, X=TARGET, y=labels)
+    found = seabench.adapt(data, tmp_path, model=classified / "model.safetensors", quiet=True)
+    assert found.summary["score_without_labels"] == pytest.approx(100 / 3, abs=0.01)
+    assert found.predictions["prediction"].tolist() == labels.tolist()
+    assert found.to_label.empty
+
+
 def test_labels_bring_a_class_that_the_source_lacks(classified, tmp_path):
     truth = np.arange(80) % 4
     labels = np.where(np.arange(80) < 8, np.append(NAMES, "burst")[truth], "")
@@ -191,6 +200,16 @@ def test_labels_that_the_stride_steps_over_teach_too(later, regressed, tmp_path)
     found = seabench.adapt(tmp_path / "pumps.csv", tmp_path, model=model, stride=2, quiet=True, **TABLE)
     assert (found.summary["labels"], len(found.predictions)) == (16, 4 * 17)
     assert np.abs(found.predictions["prediction"] - truth_at(found.predictions, biased)).mean() < 0.5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dead_sensor_is_left_out(tmp_path):
+    dead = np.stack([np.full((60, 24), -7.0), TARGET[:, 1]], 1)
+    found = seabench.adapt(saved(tmp_path, **SOURCE, X_new=dead), tmp_path, quiet=True)
+    assert found.predictions["prediction"].tolist() == NAMES[TRUTH].tolist()
+    assert [sensor["name"] for sensor in found.summary["sensors"]] == ["sensor2"]
+    later = seabench.adapt(saved(tmp_path, X=dead), tmp_path / "b", model=tmp_path / "model.safetensors", target="c")
+    assert later.summary["target"] == "c"
 
 
 def test_a_source_too_small_to_try_gives_no_range(tmp_path):
