@@ -20,7 +20,7 @@ CHANNEL_GROUPS = 4
 
 def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
-        Convolution(inputs, outputs, kernel, stride, padding=kernel // 2),
+        Convolution(inputs, outputs, kernel, (kernel // 2, kernel // 2), stride),
         DomainBatchNorm(outputs),
         PairMaximum(padding=1),
         Relu(),  # after the pooling, it gives the same for half the work

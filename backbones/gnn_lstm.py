@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from seabench.backbones.core.base import Backbone, Features, register
-from seabench.backbones.core.recurrent import Lstm
+from seabench.backbones.core.recurrent import MOST_UNROLLED, Lstm
 from seabench.backbones.core.settings import BaseSettings
 from seabench.backbones.noise import Dropout
 from seabench.backbones.runtime.compiling import compilable, relu, softmax
@@ -16,6 +16,25 @@ from seabench.errors import UsageError
 
 VECTOR = 16
 """Softmax and small products are up to three times faster over a multiple of the CPU's vector width."""
+MANY_SENSORS = 64
+"""From here on, a CPU is faster if it never stores the scores of all pairs of sensors."""
+
+
+def _messages_and_edges(queries: Tensor, nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """`nodes` are (graphs, sensors, hidden), and `queries` has a row for each sensor and head."""
+    graphs, sensors, _ = nodes.shape
+    spare = -sensors % VECTOR
+    neighbours = F.pad(nodes, (0, 0, 0, spare))
+    absent = F.pad(nodes.new_zeros(sensors), (0, spare), value=-torch.inf)
+    branches = softmax(queries @ neighbours.mT + absent)
+    edges = branches.view(graphs, sensors, -1, sensors + spare).mean(2)
+    return edges @ neighbours, edges[..., :sensors]
+
+
+def _messages_alone(queries: Tensor, nodes: Tensor) -> Tensor:
+    """The mean of the heads' messages is the message along their mean edges."""
+    by_head = F.scaled_dot_product_attention(queries[:, None], nodes[:, None], nodes[:, None], scale=1.0)
+    return by_head[:, 0].unflatten(1, (nodes.shape[1], -1)).mean(2)
 
 
 @register
@@ -59,30 +78,37 @@ class GnnLstm(Backbone):
         # Steps that do not fill a patch are cut from the start: the label belongs to the window's end.
         recent = windows[..., windows.shape[-1] % self.patch :]
         patches = recent.unflatten(-1, (self.patches, self.patch)).permute(2, 0, 1, 3).contiguous()
-        return Features(*self._encode(patches, kept, "sensors" in wanted, "edges" in wanted))
+        with_sensors, with_edges = "sensors" in wanted, "edges" in wanted
+        if self.patches <= MOST_UNROLLED:
+            return Features(*self._encode(patches, kept, with_sensors, with_edges))
+        nodes, edges = self._graphs_alone(patches, with_edges)
+        return Features(*self._over_time(nodes, kept, with_sensors), edges)
 
     @compilable
     def _encode(
         self, patches: Tensor, kept: Tensor | None, with_sensors: bool, with_edges: bool
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        steps, windows, sensors, _ = patches.shape
-        nodes, edges = self._pass_messages(relu(self.embed(patches)).flatten(0, 1))
-        states = self.lstm(nodes.view(steps, windows * sensors, -1)).view(steps, windows, sensors, -1)
-        visible = states if kept is None else states * kept
-        raw = self.project(visible.transpose(0, 1).flatten(1))
-        return raw, states if with_sensors else None, edges.unflatten(0, (steps, windows)) if with_edges else None
+        nodes, edges = self._graphs(patches, with_edges)
+        return *self._over_time(nodes, kept, with_sensors), edges
 
-    def _pass_messages(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """Eq. 3, then Eq. 1, on (graphs, sensors, hidden)."""
+    def _graphs(self, patches: Tensor, with_edges: bool) -> tuple[Tensor, Tensor | None]:
+        """Eq. 3, then Eq. 1: each sensor's features after message passing, and the edges."""
+        nodes = relu(self.embed(patches)).flatten(0, 1)
         graphs, sensors, hidden = nodes.shape
         # q.k = z (Wq Wk') z', so one small matrix per head replaces the product with the keys.
         query, key = (layer.weight.view(self.heads, hidden, hidden) for layer in (self.query, self.key))
         folded = (key.mT @ query).flatten(0, 1) * hidden**-0.5
         queries = F.linear(nodes, folded).view(graphs, sensors * self.heads, hidden)
+        if with_edges or sensors < MANY_SENSORS or not nodes.is_cpu:
+            messages, edges = _messages_and_edges(queries, nodes)
+        else:
+            messages, edges = _messages_alone(queries, nodes), None
+        updated = relu(self.update(nodes + messages)).unflatten(0, patches.shape[:2])
+        return updated, edges.unflatten(0, patches.shape[:2]) if with_edges and edges is not None else None
 
-        spare = -sensors % VECTOR
-        neighbours = F.pad(nodes, (0, 0, 0, spare))
-        absent = F.pad(nodes.new_zeros(sensors), (0, spare), value=-torch.inf)
-        branches = softmax(queries @ neighbours.mT + absent)
-        edges = branches.view(graphs, sensors, self.heads, -1).mean(2)
-        return relu(self.update(nodes + edges @ neighbours)), edges[..., :sensors]
+    _graphs_alone = compilable(_graphs)
+
+    def _over_time(self, nodes: Tensor, kept: Tensor | None, with_sensors: bool) -> tuple[Tensor, Tensor | None]:
+        states = self.lstm(nodes.flatten(1, 2)).unflatten(1, nodes.shape[1:3])
+        visible = states if kept is None else states * kept
+        return self.project(visible.transpose(0, 1).flatten(1)), states if with_sensors else None

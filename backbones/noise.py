@@ -32,6 +32,11 @@ def streams(generators: Sequence[torch.Generator], stacked: Tensor | None = None
     return _using(_Streams(generators, stacked))
 
 
+def in_a_stack() -> bool:
+    """Whether the caller runs under `vmap`, where some of PyTorch's operations do not work."""
+    return _current.get().stacked is not None
+
+
 def without_dropout() -> Any:
     """For passes that must differ by their input alone."""
     return _using(_current.get()._replace(dropout=False))

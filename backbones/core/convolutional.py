@@ -16,8 +16,8 @@ from seabench.backbones.runtime.compiling import compilable_on_a_cpu, relu
 def normalised(inputs: int, outputs: int, kernel: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
     """Convolution and BatchNorm. All padding is on the left, so no output depends on a later step."""
     return nn.Sequential(
-        nn.ZeroPad1d(((kernel - 1) * dilation, 0)),
-        Convolution(inputs, outputs, kernel, stride, dilation=dilation),
+        nn.Identity(),  # model files name the two layers by the places 1 and 2
+        Convolution(inputs, outputs, kernel, ((kernel - 1) * dilation, 0), stride, dilation),
         DomainBatchNorm(outputs),
     )
 

@@ -25,20 +25,22 @@ def takes_fast_form(layer: nn.Module, values: Tensor) -> bool:
 
 
 class Convolution(nn.Conv1d):
-    """Without a bias, as BatchNorm follows."""
+    """Without a bias, as BatchNorm follows. `margins` are the zeros before and after the signal."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, padding: int = 0, dilation: int = 1):
-        super().__init__(inputs, outputs, kernel, stride, padding, dilation, bias=False)
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int, margins: tuple[int, int], stride: int = 1, dilation: int = 1
+    ) -> None:
+        super().__init__(inputs, outputs, kernel, stride, dilation=dilation, bias=False)
+        self.margins = margins
 
     def forward(self, input: Tensor) -> Tensor:
-        if not (self.training and input.is_cpu):
-            return super().forward(input)
-        signal, padding = time_first(input), int(self.padding[0])
-        if self.stride == (1,) and spectra_pay(self.weight, len(signal)):
-            return time_last(convolved(signal, self.weight, padding, self.dilation[0]))
-        if not torch.compiler.is_compiling():
-            return super().forward(input)
-        return time_last(self._as_one_product(F.pad(signal, (0, 0, 0, 0, padding, padding))))
+        if self.training and input.is_cpu:
+            signal = time_first(input)
+            if self.stride == (1,) and spectra_pay(self.weight, len(signal)):
+                return time_last(convolved(signal, self.weight, self.margins, self.dilation[0]))
+            if torch.compiler.is_compiling():
+                return time_last(self._as_one_product(F.pad(signal, (0, 0, 0, 0, *self.margins))))
+        return super().forward(F.pad(input, self.margins))
 
     def _as_one_product(self, signal: Tensor) -> Tensor:
         """Each output's inputs stand side by side. This keeps time first for the layers that follow."""

@@ -1,7 +1,14 @@
 """LSTM and GRU layers over (steps, rows, inputs). Unlike PyTorch's own, they compile and work under `vmap`."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+
+from seabench.backbones.noise import in_a_stack
+
+MOST_UNROLLED = 16
+"""Compiling unrolls a sequence, and so takes longer with every step."""
 
 
 def _tanh(values: Tensor) -> Tensor:
@@ -24,6 +31,18 @@ class Lstm(_Recurrent):
     gates = 4
 
     def forward(self, sequence: Tensor) -> Tensor:
+        possible = sequence.is_cpu and not (torch.compiler.is_compiling() or in_a_stack())
+        pays = len(sequence) > (1 if self.training else MOST_UNROLLED)
+        return self._in_one_call(sequence) if possible and pays else self._step_by_step(sequence)
+
+    def _in_one_call(self, sequence: Tensor) -> Tensor:
+        """PyTorch's own, which is faster than a loop in Python."""
+        bias, start = self.from_input.bias, sequence.new_zeros(1, sequence.shape[1], self.hidden)
+        weights = [self.from_input.weight, self.from_state.weight, bias, torch.zeros_like(bias)]
+        plain: Any = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": False, "batch_first": False}
+        return torch.lstm(sequence, (start, start), weights, train=torch.is_grad_enabled(), **plain)[0]
+
+    def _step_by_step(self, sequence: Tensor) -> Tensor:
         weights = torch.cat([self.from_input.weight, self.from_state.weight], 1)
         states: list[Tensor] = []
         cell: Tensor | None = None

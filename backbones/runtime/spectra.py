@@ -10,7 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-SHORTEST_KERNEL, FEWEST_CHANNELS = 5, 32
+SHORTEST_KERNEL = 5
+LEAST_REUSE = 100
+"""Multiplications for each value read or written. Below it, moving the spectra costs more than they save."""
 LONGEST_TILE = 20
 """In outputs. Longer tiles overlap less, but their transforms cost more."""
 
@@ -18,7 +20,8 @@ LONGEST_TILE = 20
 def spectra_pay(weight: Tensor, length: int) -> bool:
     """Whether they beat PyTorch's own convolution on a CPU, with these weights and a signal of this length."""
     outputs, inputs, kernel = weight.shape
-    return kernel >= SHORTEST_KERNEL and min(inputs, outputs) >= FEWEST_CHANNELS and length >= 2 * kernel
+    reuse = kernel * inputs * outputs / (inputs + outputs)
+    return kernel >= SHORTEST_KERNEL and reuse >= LEAST_REUSE and length >= 2 * kernel
 
 
 def _transforms(size: int, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -37,17 +40,17 @@ def _transforms(size: int, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return signal.to(like), kernel.to(like), inverse.to(like)
 
 
-def convolved(signal: Tensor, weight: Tensor, padding: int, dilation: int) -> Tensor:
-    """As `conv1d` with a stride of 1, but from and to (time, windows, channels)."""
+def convolved(signal: Tensor, weight: Tensor, padding: tuple[int, int], dilation: int) -> Tensor:
+    """As `conv1d` with a stride of 1, but from and to (time, windows, channels). `padding` is before and after."""
     (length, windows, _), (outputs, inputs, kernel) = signal.shape, weight.shape
     overlap = kernel - 1
-    result_length = length + 2 * padding - dilation * overlap
+    result_length = length + sum(padding) - dilation * overlap
     # Under dilation, the steps form that many interleaved signals, which are convolved like further windows.
     steps = math.ceil(result_length / dilation)
     count = math.ceil(steps / max(LONGEST_TILE, 2 * overlap))
     tile = max(math.ceil(steps / count), overlap)
 
-    padded = F.pad(signal, (0, 0, 0, 0, padding, (count + 1) * tile * dilation - length - padding))
+    padded = F.pad(signal, (0, 0, 0, 0, padding[0], (count + 1) * tile * dilation - length - padding[0]))
     pieces = padded.reshape(count + 1, tile, -1).transpose(0, 1)
     tiles = torch.cat([pieces[:, :-1], pieces[:overlap, 1:]]).flatten(1)
 

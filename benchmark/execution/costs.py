@@ -65,17 +65,11 @@ def data_bytes(dataset: Dataset) -> int:
     return sum(domain.train.signal.nbytes for domain in dataset.domains.values())
 
 
-def _compiles_quickly(run: Run, dataset: Dataset) -> bool:
-    """The LSTM is unrolled, so compiling takes longer with every patch."""
-    return dataset.length // run.backbone_settings.get("patch", dataset.length) <= 16
-
-
 def worth_compiling(run: Run, dataset: Dataset) -> bool:
     """Decided by the run alone, never by its grid: compiled code rounds differently, and training amplifies that."""
     activations = _activations(run, dataset)
-    long_enough = activations >= 1e6 and (run.steps >= 1000 or (run.steps >= 150 and run.steps * activations >= 1.5e9))
-    return long_enough and _compiles_quickly(run, dataset)
+    return activations >= 1e6 and (run.steps >= 1000 or (run.steps >= 150 and run.steps * activations >= 1.5e9))
 
 
 def worth_compiling_on_gpu(run: Run, dataset: Dataset, stack: int) -> bool:
-    return gpu_seconds(run, dataset, stack) >= 5 and _compiles_quickly(run, dataset)
+    return gpu_seconds(run, dataset, stack) >= 5

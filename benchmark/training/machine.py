@@ -80,6 +80,7 @@ def _on_cpu() -> Iterator[None]:
     with (
         temporarily(_ONEDNN.matmul, fp32_precision="bf16" if onednn_is_exact() else "ieee"),
         temporarily(_ONEDNN.conv, fp32_precision="ieee"),
+        temporarily(_ONEDNN.rnn, fp32_precision="ieee"),
     ):
         yield
 

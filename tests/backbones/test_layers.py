@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from support import gradient, weights
 from torch import nn
 
-from seabench.backbones import BACKBONES
+from seabench.backbones import BACKBONES, gnn_lstm
 from seabench.backbones.core import layers
 from seabench.backbones.core.batch_norm import DomainBatchNorm, separate_domains
+from seabench.backbones.core.recurrent import Lstm
 from seabench.backbones.runtime import compiling
 from seabench.backbones.runtime.spectra import convolved
 from seabench.execution import scheduling
@@ -32,9 +33,9 @@ def assert_same_with_gradients(found, expected, inputs):
 @given(st.integers(2, 33), st.integers(0, 150), st.integers(0, 8), st.integers(1, 4), st.integers(1, 3))
 def test_both_forms_of_convolution(kernel, extra, padding, dilation, stride):
     signal = laid_out_by_time(2, 3, dilation * (kernel - 1) + 1 + extra)
-    layer = layers.Convolution(3, 4, kernel, stride, dilation=dilation).double()
-    by_spectra = layers.time_last(convolved(layers.time_first(signal), layer.weight, padding, dilation))
-    expected = F.conv1d(signal, layer.weight, padding=padding, dilation=dilation)
+    layer = layers.Convolution(3, 4, kernel, (0, 0), stride, dilation).double()
+    by_spectra = layers.time_last(convolved(layers.time_first(signal), layer.weight, (padding, 2), dilation))
+    expected = F.conv1d(F.pad(signal, (padding, 2)), layer.weight, dilation=dilation)
     assert_same_with_gradients(by_spectra, expected, (signal, layer.weight))
 
     as_product = layers.time_last(layer._as_one_product(layers.time_first(signal)))
@@ -59,6 +60,23 @@ def test_batch_norm(per_domain):
     assert layers.takes_fast_form(ours, values)
     assert_same_with_gradients(ours(values), torch.cat([plain(part) for part in values.split(per_domain or 8)]), values)
     torch.testing.assert_close(weights(ours), weights(plain))
+
+
+def test_the_lstm_in_one_call_also_when_its_gradient_is_taken_twice():
+    lstm, sequence = Lstm(3, 5), torch.randn(20, 4, 3)
+    fast, plain = lstm._in_one_call(sequence), lstm._step_by_step(sequence)
+    torch.testing.assert_close(fast, plain)
+    for power in (1, 2):
+        found, expected = (gradient(states.pow(power).mean(), lstm) for states in (fast, plain))
+        torch.testing.assert_close(found, expected)
+
+
+def test_messages_without_edges_and_many_patches(monkeypatch):
+    encoder = gnn_lstm.GnnLstm(70, 40, gnn_lstm.GnnLstm.Settings(patch=2, hidden=4)).double()
+    windows = torch.randn(2, 70, 40, dtype=torch.float64)
+    found = encoder(windows).raw
+    monkeypatch.setattr(gnn_lstm, "MOST_UNROLLED", 99)
+    assert_same_with_gradients(found, encoder(windows, {"edges"}).raw, list(encoder.parameters()))
 
 
 @pytest.mark.skipif(not scheduling.has_compiler(), reason="needs a C++ compiler")
