@@ -8,7 +8,7 @@ import numpy as np
 from seabench.datasets.domain import Dataset, Domain
 from seabench.datasets.errors import DataError
 from seabench.datasets.scaling import Normalise, Scaling
-from seabench.datasets.user import cells, folders, impostors, machines
+from seabench.datasets.user import cells, folders, impostors, machines, stacked
 from seabench.datasets.user.assembly import Assembly, check_domain_count
 from seabench.datasets.user.columns import Columns
 from seabench.datasets.user.labels import Labelling, interpret
@@ -39,6 +39,7 @@ def from_tables(
     if not columns.sensor_columns:
         table.left_out |= _impostors(table, timeline, data, labelling, sources)
     _refuse_mixed_machines(table, timeline, data)
+    _refuse_a_file_for_each_sensor(table, data)
     sensors = tuple(title for title in table.sensors if table.left_out.get(title) not in (COUNTER, LABEL_COPY))
     if not sensors:
         found = cells.listed([f"{title} is {table.left_out[title]}" for title in table.sensors])
@@ -132,6 +133,21 @@ def _refuse_mixed_machines(table: Table, timeline: Timeline, data: Recordings) -
                     "--group-column; if sensors, as --sensor-name-column. Otherwise, leave it out with "
                     "--ignore-columns, or name the sensors with --sensor-columns."
                 )
+
+
+def _refuse_a_file_for_each_sensor(table: Table, data: Recordings) -> None:
+    """Files with one column of values, at the same times and with the same labels, are one machine's sensors."""
+    if table.columns.sensor_columns or "time" not in table.roles or not stacked.are_bare_values(table.sensors):
+        return
+    for rows in data.rows_by_domain().values():
+        text = data.text.iloc[rows]
+        moments = text[[role for role in ("group", "time", "clock", "label") if role in table.roles]]
+        if text["file"].nunique() > 1 and text["label"].nunique() > 1 and moments.duplicated(keep=False).all():
+            raise DataError(
+                f"{cells.listed(text['file'].unique().tolist(), 3)} have the same times and labels, so each seems to "
+                "hold one sensor of one machine. Join them in one table. If they are different machines, give "
+                f"--sensor-columns {table.sensors[0]}."
+            )
 
 
 def _notes_on_cutting(domain: str, data: Recordings, labels: np.ndarray, length: int) -> list[str]:

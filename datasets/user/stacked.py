@@ -28,6 +28,11 @@ def _value_columns(free: Sequence[pd.Series], names: pd.Series) -> list[pd.Serie
     return [column for column in numeric if _VALUE_TITLE.fullmatch(cells.key(column.name))] or numeric
 
 
+def are_bare_values(titles: Sequence[str]) -> bool:
+    """Whether these sensors are a single column with a title such as `value`, which names no sensor."""
+    return len(titles) == 1 and bool(_VALUE_TITLE.fullmatch(cells.key(titles[0])))
+
+
 def name_column(sheet: Sheet, columns: Columns) -> str | None:
     """The column that names each row's sensor: one with such a title, beside a single column of values."""
     free = sheet.free_columns(columns)

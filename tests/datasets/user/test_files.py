@@ -138,6 +138,18 @@ def test_a_stacked_table_that_is_in_doubt_is_refused_with_the_option(read, clean
         read(STACKED.assign(t=STACKED.t + STACKED.tag.map({"current": 0, "hum": 0.3, "temp": 0.6})))
 
 
+def test_a_file_for_each_sensor_is_not_taken_for_a_file_for_each_machine(tmp_path):
+    for (name, fan, tag), rows in STACKED.groupby(["hall", "fan", "tag"]):
+        rows = rows[["t", "value", "health"]]
+        if fan == 0:
+            saved(rows, tmp_path / "sensors" / name / f"{tag}.csv")
+        if tag == "temp":
+            saved(rows, tmp_path / "machines" / name / f"{fan}.csv")
+    with pytest.raises(DataError, match="each seems to hold one sensor"):
+        load(tmp_path / "sensors", **BY_PLACE)
+    assert load(tmp_path / "machines", **BY_PLACE).sensors == ("value",)
+
+
 def test_labelled_domains_are_pooled_for_each_unlabelled_one(read):
     labelled = [hall(name, 1, 30) for name in "abcde"]
     bare = [hall(name, 1, 30).assign(health=None) for name in "yz"]
