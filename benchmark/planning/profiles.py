@@ -38,8 +38,8 @@ _PAPER = Profile(
     seeds=10,
     method_defaults="paper",
     settings={"epochs": 20},
-    # The paper gives neither the range of its min-max nor its stride. Validation data chose these.
-    by_dataset={"cmapss": {"normalise": "minmax01", "stride": 3}},
+    # The paper leaves these open. Validation data chose them: see results/validation.
+    by_dataset={"cmapss": {"normalise": "minmax01", "stride": 3, "dropout": 0.2}},
     scores_epochs=True,
 )
 # The values are those of Ragab et al., in `configs/` of https://github.com/emadeldeen24/AdaTime.

@@ -13,11 +13,11 @@ def real_plan(algos, dataset, real_data, **options):
     return plan(algos, dataset, data_dir=real_data(dataset), steps=None, **options)
 
 
-def test_paper_has_no_regulariser_and_quick_keeps_them(real_data):
+def test_paper_trains_as_the_paper_states_and_quick_keeps_its_jitter(real_data):
     paper, quick = (real_plan(["SEA++"], "cmapss", real_data, profile=name).runs()[0] for name in ("paper", "quick"))
     assert paper.training.model_dump(exclude_defaults=True) == {"epochs": 20}
     assert (paper.training.batch_size, paper.training.learning_rate) == (50, 1e-3)
-    assert (paper.backbone_settings["dropout"], paper.data_settings["normalise"]) == (0, "minmax01")
+    assert (paper.backbone_settings["dropout"], paper.data_settings["normalise"]) == (0.2, "minmax01")
     assert (quick.training.jitter, quick.data_settings["normalise"], quick.steps) == (1, "minmax", 1500)
 
 
