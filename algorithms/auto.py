@@ -32,7 +32,7 @@ class Auto(Algorithm):
     name = "Auto"
     paper = "seabench's own"
     has_network = False
-    passes = 0.5
+    passes = 1.8
     cpu_only = True
     Settings = Parts
 

@@ -70,8 +70,11 @@ class GnnLstm(Backbone):
 
     @classmethod
     def activations(cls, sensors: int, length: int, settings: Settings) -> int:
-        per_node = (12 + settings.heads) * settings.hidden + (settings.heads + 1) * (sensors + -sensors % VECTOR)
-        return length // settings.patch * sensors * per_node
+        return length // settings.patch * sensors * (12 + settings.heads) * settings.hidden
+
+    @classmethod
+    def scores(cls, sensors: int, length: int, settings: Settings) -> int:
+        return length // settings.patch * sensors * (settings.heads + 1) * (sensors + -sensors % VECTOR)
 
     def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
         kept = self.dropout.mask((*windows.shape[:2], 1), windows)

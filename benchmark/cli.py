@@ -27,7 +27,7 @@ _COMMANDS = {
     "predict": "adapting.predicting.print_predictions",
     "export": "adapting.exporting.export",
     "measure": "adapting.measure.command.measure",
-    "speed": "speed.benchmark",
+    "speed": "speed.command.benchmark",
 }
 
 

@@ -176,10 +176,12 @@ def build_parser() -> argparse.ArgumentParser:
     measure.add_argument("--only", nargs="+", metavar="NAME", help="data sets, such as wisdm (all)")
 
     speed = command("speed", "time training steps and the waits around them")
-    speed.add_argument("--yardstick", metavar="FILE", help="a plain PyTorch script to time alongside")
+    speed.add_argument("--yardstick", metavar="FILE", help="a plain PyTorch script of SEA++, to time alongside")
+    speed.add_argument("--cnn-yardstick", metavar="FILE", help="one of DANN on AdaTime's network")
     speed.add_argument("--algos", nargs="+", metavar="NAME", help="(all)")
     speed.add_argument("--shapes", nargs="+", choices=["cmapss", "dsads", "opportunity"], help="(all three)")
-    speed.add_argument("--parts", nargs="+", choices=["steps", "waits", "cores"], help="(all three)")
+    parts = ["steps", "adatime", "sizes", "waits", "estimates", "cores"]
+    speed.add_argument("--parts", nargs="+", choices=parts, help="(all)")
     speed.add_argument("--seconds", type=float, help="length of each timing (1)")
     speed.add_argument("--rounds", type=int, metavar="N", help="timings of each step (3)")
     speed.add_argument("--device", help="where to time the steps: cpu, cuda or cuda:N (cpu)")

@@ -112,7 +112,10 @@ class Algorithm(nn.Module):
     extended_to_regression: ClassVar[bool] = False
     """Whether the form used on regression is seabench's own. Tables then mark it."""
     passes: ClassVar[float] = 1.0
-    """A step's cost, in forward and backward passes over both batches. Used for estimates only."""
+    """A step's cost, in forward and backward passes over both batches. Used for estimates only.
+
+    Without a network, it is the seconds that fitting takes for every 1,500 windows.
+    """
     has_network: ClassVar[bool] = True
     """False for a method that uses no backbone and makes no steps, so that no training setting matters to it."""
     cpu_only: ClassVar[bool] = False

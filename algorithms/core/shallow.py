@@ -175,7 +175,7 @@ class Shallow(Algorithm):
     learner: ClassVar[type[Learner]]
     uses_target = False
     has_network = False
-    passes = 0.3
+    passes = 0.4
     cpu_only = True
 
     def build(self) -> None:

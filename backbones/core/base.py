@@ -55,6 +55,11 @@ class Backbone(nn.Module):
         """Roughly how many numbers training keeps per window. Time and memory estimates rest on it."""
         return length * (sensors + 512)
 
+    @classmethod
+    def scores(cls, sensors: int, length: int, settings: Any) -> int:
+        """How many more it keeps for pairs of sensors, if a method needs `edges`."""
+        return 0
+
 
 BACKBONES: Registry[type[Backbone]] = Registry("backbone")
 B = TypeVar("B", bound=type[Backbone])

@@ -12,43 +12,62 @@ from seabench.training.machine import keep_compiled_code
 
 MAX_BYTES = 16 << 30
 PROCESS_BYTES = 500 << 20
-SECONDS_PER_ACTIVATION = 1.6e-9
-SECONDS_PER_STEP = 1e-3
+SECONDS_PER_PASS, SECONDS_PER_ACTIVATION = 3e-3, 4.5e-9
+STEP_IN_PASSES, SETTING_UP_IN_PASSES = 1.2, 13
+WINDOWS_PER_SECOND = 1500
+BYTES_PER_ACTIVATION, GPU_BYTES_PER_ACTIVATION = 15, 8
 GPU_PROCESS_BYTES = 2 << 30
 GPU_SECONDS_PER_ACTIVATION = 2.5e-11
 GPU_SECONDS_PER_STEP = 6e-4
 
 
-def _activations(run: Run, dataset: Dataset) -> int:
+def activations(run: Run, dataset: Dataset, with_scores: bool = True) -> int:
+    """In one step. `with_scores` counts those for pairs of sensors."""
     backbone = BACKBONES[run.backbone]
-    settings = backbone.Settings(**run.backbone_settings)
-    return 2 * run.training.batch_size * backbone.activations(len(dataset.sensors), dataset.length, settings)
+    sizes = len(dataset.sensors), dataset.length, backbone.Settings(**run.backbone_settings)
+    per_window = backbone.activations(*sizes) + (backbone.scores(*sizes) if with_scores else 0)
+    return 2 * run.training.batch_size * per_window
+
+
+def pass_seconds(run: Run, dataset: Dataset) -> float:
+    """Both domains' batches, forwards and backwards through the encoder."""
+    return SECONDS_PER_PASS + SECONDS_PER_ACTIVATION * activations(run, dataset)
 
 
 def seconds(run: Run, dataset: Dataset) -> float:
-    """On one recent CPU core; good to a factor of about two."""
-    step = SECONDS_PER_STEP + SECONDS_PER_ACTIVATION * _activations(run, dataset)
-    return run.steps * ALGORITHMS[run.algorithm].passes * step
+    """On one AVX2 core, not compiled. `estimates.py` scales it to the machine."""
+    passes = ALGORITHMS[run.algorithm].passes
+    if not run.has_network:
+        windows = sum(len(dataset.domains[name].train) for name in run.sources)
+        breadth = max(1, len(dataset.sensors) * max(1, len(dataset.classes)) / 50)
+        return passes * (1 + windows / WINDOWS_PER_SECOND) * breadth**0.8
+    scorings = 1 + (run.steps // run.scored_every if run.scored_every else 0)
+    scoring = len(dataset.domains[run.target].test) / (2 * run.training.batch_size) / 2
+    training = run.steps * passes * STEP_IN_PASSES
+    return pass_seconds(run, dataset) * (SETTING_UP_IN_PASSES + training + scorings * scoring)
 
 
 def gpu_seconds(run: Run, dataset: Dataset, stack: int) -> float:
     """For a whole stack, on an H200; good to a factor of about two."""
-    step = GPU_SECONDS_PER_STEP + GPU_SECONDS_PER_ACTIVATION * stack * _activations(run, dataset)
+    step = GPU_SECONDS_PER_STEP + GPU_SECONDS_PER_ACTIVATION * stack * activations(run, dataset)
     return run.steps * ALGORITHMS[run.algorithm].passes * step
 
 
-def step_bytes(run: Run, dataset: Dataset) -> int:
+def step_bytes(run: Run, dataset: Dataset, device: str = "cpu") -> int:
     """Activations with their gradients, and weights with their gradients and Adam's two moments."""
     algorithm, backbone = ALGORITHMS[run.algorithm], BACKBONES[run.backbone]
-    activations = int(8 * _activations(run, dataset) * max(1, algorithm.passes / 1.5))
-    if activations > MAX_BYTES:
-        return activations
+    if not run.has_network:
+        return data_bytes(dataset)
+    count = activations(run, dataset, with_scores=device != "cpu" or "edges" in algorithm.needs)
+    size = BYTES_PER_ACTIVATION if device == "cpu" else GPU_BYTES_PER_ACTIVATION
+    if (of_activations := int(size * count * max(1, algorithm.passes / 2.5))) > MAX_BYTES:
+        return of_activations
     problem = Problem(len(dataset.sensors), dataset.length, len(dataset.classes) or None, run.training.batch_size, 1)
     keep_compiled_code()
     with torch.device("meta"):  # sizes without memory; some of its operations import the compiler
         encoder = backbone(problem.sensors, problem.length, backbone.Settings(**run.backbone_settings))
         weights = sum(p.numel() for p in algorithm(problem, encoder, algorithm.Settings(**run.settings)).parameters())
-    return activations + 16 * weights
+    return of_activations + 16 * weights
 
 
 def check_memory(run: Run, dataset: Dataset) -> None:
@@ -67,8 +86,8 @@ def data_bytes(dataset: Dataset) -> int:
 
 def worth_compiling(run: Run, dataset: Dataset) -> bool:
     """Decided by the run alone, never by its grid: compiled code rounds differently, and training amplifies that."""
-    activations = _activations(run, dataset)
-    return activations >= 1e6 and (run.steps >= 1000 or (run.steps >= 150 and run.steps * activations >= 1.5e9))
+    size = activations(run, dataset)
+    return run.has_network and size >= 1e6 and (run.steps >= 1000 or (run.steps >= 150 and run.steps * size >= 1.5e9))
 
 
 def worth_compiling_on_gpu(run: Run, dataset: Dataset, stack: int) -> bool:

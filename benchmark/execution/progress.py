@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 
 from seabench.datasets.domain import Dataset
 from seabench.execution import scheduling
+from seabench.execution.estimates import expected_seconds
 from seabench.execution.jobs import Job
 from seabench.planning.plan import Plan
 from seabench.planning.request import Execution
@@ -35,9 +36,7 @@ def announcement(plan: Plan, planned: int, jobs: Sequence[Job], workers: int, ho
     counts = f"{name}, profile {plan.request.profile}: {planned:,} runs, {stored:,} already stored."
     if not jobs:
         return counts
-    seconds = sum(scheduling.seconds(job, dataset) for job in jobs)
-    if how.device == "cpu" or how.scheduler:
-        seconds /= max(1, workers)
+    seconds = expected_seconds(jobs, dataset, workers, how)
     where = counted(workers, "CPU worker") if how.device == "cpu" else f"a fast GPU, with {counted(workers, 'worker')}"
     lines = [f"{counts} Estimate: {duration(seconds)} on {where}."]
     if not workers:

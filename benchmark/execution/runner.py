@@ -8,6 +8,7 @@ from typing import Self
 from seabench.datasets.domain import Dataset
 from seabench.errors import UsageError
 from seabench.execution import keeping, scheduling
+from seabench.execution.estimates import note_compiled
 from seabench.execution.jobs import Job, Result
 from seabench.execution.pools import Workers
 from seabench.execution.progress import about_shipped, announcement, plain_console, progress
@@ -74,7 +75,8 @@ class Runner:
             stored, final = stored | standing_in, final | standing_in.keys()
         jobs = scheduling.jobs([run for run in runs if again or run.id not in final], plan.dataset, self.how)
         workers = self._worker_count(jobs, plan.dataset)
-        self.say(announcement(plan, len(runs), jobs, workers, self.how))
+        if not self.how.quiet:  # its estimate takes a moment
+            self.say(announcement(plan, len(runs), jobs, workers, self.how))
         if self.how.dry_run:
             return {key: stored[key] for key in final}
 
@@ -89,6 +91,7 @@ class Runner:
                         key = result.run.id
                         records[key] = self._record(result, plan, key in listed, stored.get(key), key in final)
                         advance(records[key])
+            note_compiled(jobs, plan.dataset)
         mark_current(self.store, records.values())
         return records
 

@@ -90,7 +90,7 @@ def _stack_key(run: Run, dataset: Dataset) -> str:
 
 def stack_size(run: Run, dataset: Dataset, free_bytes: int) -> int:
     room = min(STACK_BYTES, free_bytes // 3 - costs.data_bytes(dataset))
-    return max(1, min(LARGEST_STACK, room // costs.step_bytes(run, dataset)))
+    return max(1, min(LARGEST_STACK, room // costs.step_bytes(run, dataset, "cuda")))
 
 
 def has_compiler() -> bool:
@@ -136,10 +136,10 @@ def worker_count(work: Sequence[Job], dataset: Dataset, how: Execution) -> int:
 
     if how.workers:
         return min(how.workers, len(work))
-    if sum(seconds(job, dataset) for job in work) < 3:  # less than starting workers takes
+    if sum(seconds(job, dataset) for job in work) < 6:  # starting workers would take what they save
         return 1
     heaviest = {job.first.algorithm: job for job in reversed(work)}.values()
-    step = max(len(job.trainings) * costs.step_bytes(job.first, dataset) for job in heaviest)
+    step = max(len(job.trainings) * costs.step_bytes(job.first, dataset, job.device) for job in heaviest)
     each, free = 2 * costs.data_bytes(dataset), psutil.virtual_memory().available
     if how.device == "cpu":
         fitting = free // (costs.PROCESS_BYTES + each + step)

@@ -83,7 +83,7 @@ def test_stacks_give_the_serial_results_within_rounding(serial, tmp_path, monkey
 def test_a_stack_is_sized_to_the_memory_and_halved_if_that_was_wrong(tmp_path, monkeypatch):
     made, train = plan(["DANN"]), fitting.train
     [run] = made.runs()
-    free = 3 * (costs.data_bytes(made.dataset) + 7 * costs.step_bytes(run, made.dataset))
+    free = 3 * (costs.data_bytes(made.dataset) + 7 * costs.step_bytes(run, made.dataset, "cuda"))
     assert [scheduling.stack_size(run, made.dataset, size) for size in (0, free)] == [1, 7]
 
     def at_most_two(runs, *rest):
@@ -100,7 +100,7 @@ def test_for_a_gpu_runs_that_differ_in_weights_form_equal_stacks(monkeypatch):
     made = plan(["DANN", "Boosting"], seeds=5)
     runs = [run for reversal in (0.1, 0.2) for run in made.with_settings({"reversal": reversal}).runs()]
     runs = list({run.id: run for run in runs}.values())
-    free = 3 * (costs.data_bytes(made.dataset) + 8 * costs.step_bytes(runs[0], made.dataset))
+    free = 3 * (costs.data_bytes(made.dataset) + 8 * costs.step_bytes(runs[0], made.dataset, "cuda"))
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free, free))
     work = scheduling.jobs(runs, made.dataset, Execution(device="cuda"))
     assert sorted((job.device, len(job.trainings)) for job in work) == [("cpu", 1)] * 5 + [("cuda", 5)] * 2
