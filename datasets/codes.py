@@ -84,7 +84,7 @@ class CodeFinder:
     def states(self, codes: Mapping[str, Codes]) -> Codes:
         """The isolated values that are none of the `codes`, in any of those domains."""
         of_domains = [
-            [{each.value for each in found} - set(own) for found, own in zip(self._isolated_in(name), codes[name])]
+            [{each.value for each in found} - set(known) for found, known in zip(self._isolated_in(name), codes[name])]
             for name in codes
         ]
         return [sorted(set().union(*of_sensor)) for of_sensor in zip(*of_domains)]
@@ -112,7 +112,7 @@ def with_new_codes(scaler: Scaler, signal: np.ndarray, conditions: np.ndarray | 
     if not (scaler.spike_limits and scaler.states):
         return scaler
     far = np.abs(replace(scaler, spike_limits=[]).apply(signal, 1, conditions)) > scaler.spike_limits
-    codes = [list(own) for own in scaler.codes]
+    codes = [list(of_sensor) for of_sensor in scaler.codes]
     for sensor in np.flatnonzero(far.sum(axis=0) >= LEAST_REPEATS):
         column = signal[:, sensor].astype(np.float32)
         is_stuck = len(column) >= STILL_STEPS and np.ptp(column) == 0
@@ -126,7 +126,7 @@ def notes_on(codes: Codes, signal: np.ndarray, sensors: Sequence[str], where: st
     """How often each code occurs in the raw `signal`. `where` is such as " in north"."""
     return [
         f"Taken for missing readings{where} ({sensor} = {code:g}): {count:,}"
-        for sensor, column, own in zip(sensors, signal.T, codes)
-        for code in own
+        for sensor, column, of_sensor in zip(sensors, signal.T, codes)
+        for code in of_sensor
         if (count := np.sum(column.astype(np.float32) == code))
     ]

@@ -63,7 +63,7 @@ class StackedCalls:
         from torch.fx.experimental.proxy_tensor import make_fx
 
         call = _Call(function, (args, kwargs))
-        key = function, *_without_tensors(call.leaves), *((own.shape, own.stride()) for own in call.tensors)
+        key = function, *_without_tensors(call.leaves), *((tensor.shape, tensor.stride()) for tensor in call.tensors)
 
         def flat(*tensors: Tensor) -> list[Tensor]:
             leaves, layout = pytree.tree_flatten(call.of(*tensors))

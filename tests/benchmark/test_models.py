@@ -100,20 +100,8 @@ class Small(algorithms.Algorithm):
 
 
 def test_plug_ins_reach_the_workers_and_an_edit_makes_new_runs(tmp_path, monkeypatch):
-    grid = [
-        "run",
-        "--algos",
-        "small",
-        "--backbone",
-        "flat",
-        "--dataset",
-        "demo-har",
-        "--scenarios",
-        "1:2",
-        "--steps",
-        3,
-    ]
-    grid += ["--seeds", 2, "--workers", 2, "--no-mlflow", "--save-models"]
+    grid = ["run", "--algos", "small", "--backbone", "flat", "--dataset", "demo-har", "--scenarios", "1:2"]
+    grid += ["--steps", 3, "--seeds", 2, "--workers", 2, "--no-mlflow", "--save-models"]
     (tmp_path / "mine.py").write_text(PLUGIN)
     (listing := tmp_path / "mine-1.dist-info").mkdir()
     (listing / "METADATA").write_text("Name: mine\nVersion: 1\n")
@@ -126,7 +114,7 @@ def test_plug_ins_reach_the_workers_and_an_edit_makes_new_runs(tmp_path, monkeyp
     (tmp_path / "mine.py").write_text(PLUGIN.replace("0.1", "0.2"))
     assert process(*grid, "--plugin", tmp_path / "mine.py", cwd=work).returncode == 0
     assert pd.read_csv(work / "out" / "runs.csv").status.tolist() == ["ok"] * 4
-    assert (work / "out" / "tables" / "table2.md").read_text().count("Small [code=") == 4
+    assert (work / "out" / "tables" / "table2.md").read_text().count("| Small ") == 2  # the new one, in each metric
 
     np.savez(work / "new.npz", X=np.zeros((3, 6, 24)))
     predict = ["predict", next(work.glob("out/models/*")), work / "new.npz"]
