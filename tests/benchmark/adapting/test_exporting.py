@@ -41,9 +41,9 @@ def session_of(model, folder, **options):
 
 
 def saved(folder, name="Source", task="classification", backbone="gnn-lstm", **settings):
-    sizes = known(BACKBONES[backbone].Settings, SMALL) | settings
+    sizes = known(BACKBONES[backbone].Settings, SMALL) | {"learning_rate": 0.01} | settings
     labels = LABELS if task == "classification" else 100 + 7.5 * LABELS
-    seabench.Adapter(name, backbone=backbone, steps=8, settings=sizes).fit(SOURCE, labels, TARGET).save(
+    seabench.Adapter(name, backbone=backbone, steps=12, settings=sizes).fit(SOURCE, labels, TARGET).save(
         folder / "model"
     )
     return folder / "model"
