@@ -71,7 +71,7 @@ class AdaTimeCnn(Backbone):
 
     def forward(self, windows: Tensor, wanted: Set[str] = frozenset()) -> Features:
         dropout: Any = self.body[1]
-        kept = dropout.mask((len(windows), *self.dropped_shape), windows)
+        kept = dropout.mask((windows.shape[0], *self.dropped_shape), windows)
         sequence = self._encode(windows, None if kept is None else time_last(time_first(kept).contiguous()))
         groups = sequence.permute(2, 0, 1).unflatten(2, (self.nodes, self.hidden)) if "sensors" in wanted else None
         return Features(sequence.mean(-1), groups)

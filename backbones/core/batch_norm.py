@@ -22,10 +22,13 @@ class DomainBatchNorm(nn.BatchNorm1d):
     windows_per_domain: int | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        normalise, size = super().forward, self.windows_per_domain or len(input)
+        normalise = super().forward
+        if not self.training:
+            return normalise(input)
+        size = self.windows_per_domain or len(input)
         if takes_fast_form(self, input) and self._is_usual() and len(input) % size == 0:
             return time_last(self._all_at_once(time_first(input).unflatten(1, (-1, size))).flatten(1, 2))
-        if not self.training or size == len(input):
+        if size == len(input):
             return normalise(input)
         return torch.cat([normalise(domain) for domain in input.split(size)])
 

@@ -78,6 +78,11 @@ def export(
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise UsageError(f"{loaded.run.algorithm} on {loaded.run.backbone} cannot be exported: {cause}") from None
 
+    if graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value:
+        raise UsageError(
+            f"{loaded.run.algorithm} on {loaded.run.backbone} cannot be exported for any number of windows. "
+            "Its code must take that number as `windows.shape[0]`, and not as `len(windows)`."
+        )
     for node in graph.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     names = {"sensors": loaded.sensors, "classes": loaded.classes.tolist(), "conditions": scaler.conditions}
