@@ -39,7 +39,8 @@ def seconds(text: pd.Series) -> np.ndarray:
 def padded(text: pd.Series, packed_format: str) -> pd.Series:
     """With the zeros that were lost as the times were stored as numbers: 5 becomes 0005, and 22.3 becomes 22.30."""
     if packed_format == "%H.%M":
-        return text.str.replace(r"^(\d+)$", r"\1.0", regex=True).str.replace(r"(\.\d)$", r"\g<1>0", regex=True)
+        text = text.str.replace(r"^(\d+)$", r"\1.0", regex=True)
+        return text.mask(text.str.contains(r"\.\d$"), text + "0")
     return text if "." in packed_format else text.str.zfill(len(packed_format))
 
 

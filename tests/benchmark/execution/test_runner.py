@@ -179,7 +179,7 @@ def test_a_diverged_run_names_its_step_and_the_grid_goes_on(tmp_path, capsys):
     assert command("run", "--algos", "Coral", "Source", "--set", "lambda_coral=1e39", *options) == 1
     rows = results(tmp_path).set_index("algorithm")
     assert rows.status.to_dict() == {"Coral": "failed", "Source": "ok"}
-    assert rows.error["Coral"].startswith("diverged at step 2:")
+    assert rows.error["Coral"] == "diverged at step 1: the gradient of the coral term is not finite"
     assert "1 of 2 runs failed" in capsys.readouterr().err
 
 
