@@ -28,11 +28,12 @@ def replays(monkeypatch):
 
 def members(name, task, backbone="gnn-lstm", dropout=0.2):
     """Three runs that differ in all that a stack allows."""
+    steps = STEPS // 2 if backbone == "resnet18" else STEPS  # on such small batches, its rounding errors grow quickly
     usual = build(name, task, backbone)
     weighted = {key: value for key, value in usual.settings if key.startswith("lambda_") or key in usual.as_buffers}
     scaled = ({key: value / (1 + index) for key, value in weighted.items()} for index in range(3))
     return [
-        build(name, task, backbone, STEPS, seed, dropout=dropout, rounds=2, **own).double()
+        build(name, task, backbone, steps, seed, dropout=dropout, rounds=2, **own).double()
         for seed, own in zip(SEEDS, scaled)
     ]
 
@@ -69,7 +70,8 @@ def test_a_stack_equals_its_runs_one_by_one(name, task, backbone, device, replay
     for one, other in zip(expected, found):
         assert one.gradients.keys() == other.gradients.keys()
         assert all(other.gradients[term][-1] == pytest.approx(own[-1], 1e-2) for term, own in one.gradients.items())
-    assert len(replays) == (device == "cuda") * (STEPS - 2 * len(initial[0].stages())) * bool(initial[0].stages())
+    steps, stages = initial[0].problem.steps, len(initial[0].stages())
+    assert len(replays) == (device == "cuda") * (steps - 2 * stages) * bool(stages)
 
 
 @every_device
