@@ -1,6 +1,6 @@
 """From Auto's estimate of its own accuracy or RMSE to a range, and the words for what that rests on.
 
-The widths were chosen on the development problems of `seabench measure`. docs/adapt.md says how often they hold.
+docs/adapt.md says how the widths were chosen, and how often they hold.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ ACCURACY_WIDTHS = {"blocks": 25, "domains": 25, "few labels": 16, "many labels":
 ABOVE = 0.54
 HARD = 90
 """Labels that leave the estimate below this have not sorted the target out, and its range widens again."""
-RMSE_FACTORS = {"blocks": (0.6, 1.6), "domains": (0.6, 1.6), "few labels": (0.65, 1.5), "many labels": (0.7, 1.3)}
+RMSE_FACTORS = {"blocks": (0.5, 1.6), "domains": (0.5, 1.6), "few labels": (0.5, 1.5), "many labels": (0.7, 1.3)}
 
 _BASES: dict[Basis, str] = {
     "blocks": "held-out blocks of the one source, and how clearly the model decides on the target; no target label",
