@@ -82,7 +82,7 @@ def adapt_rows(problem: Problem, file: UsersFile, work: Path) -> Iterator[Row]:
 def method_rows(problem: Problem, file: UsersFile, work: Path) -> Iterator[Row]:
     """Each method's score under `run`, and what each rule makes of it."""
     scenario = f"{'+'.join(problem.sources)}:{problem.target}"
-    how = {"out": work, "compile": "off", "workers": 1, "mlflow": False, "quiet": True}
+    how: dict[str, Any] = {"out": work, "compile": "off", "workers": 1, "mlflow": False, "quiet": True}
     runs = api.run(METHODS, file.path, scenarios=scenario, profile="quick", seeds=1, steps=STEPS, **how, **file.options)
     for _, run in runs.iterrows():
         found = score(pd.read_csv(work / run["predictions"], dtype=str), file) if run["status"] == "ok" else np.nan
