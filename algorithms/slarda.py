@@ -42,7 +42,7 @@ class Slarda(Source):
     class Settings(BaseSettings):
         lambda_pseudo: float = weight(0.1)
         adapt_rate: float = setting(
-            0.15, "the share of the learning rate at which adaptation starts", search=(0.005, 0.5), gt=0
+            0.02, "the share of the learning rate at which adaptation starts", search=(0.005, 0.5), gt=0
         )
         confidence: float = setting(0.9, "the teacher's least confidence in a label", ge=0, le=1)
 
