@@ -9,6 +9,8 @@ from seabench.errors import UsageError
 def parse_scenario(text: str, domains: Iterable[str]) -> Scenario:
     """`source:target`, or `a+b:target`. Names may themselves contain `:` and `+`."""
     names = list(domains)
+    if all(name == name.lower() for name in names):  # as those from the keys of an .npz file are
+        text = text.lower()
 
     def readings(sources: str) -> list[tuple[str, ...]]:
         if sources in names:

@@ -235,7 +235,8 @@ def test_dirt_t_attacks_with_a_fixed_norm_and_refines_on_the_target_alone():
     batch = batch._replace(probed=torch.autograd.grad(method.sensitivity(batch.windows), [method.nudge]))
     norms = method.attack(batch.windows, batch).norm(dim=(1, 2))
     assert norms.tolist() == pytest.approx([0.063 * math.sqrt(SENSORS * LENGTH)] * 2 * N)
-    assert build("DIRT-T", radius=0, dropout=0.5).losses(batch)["source_smoothness"] == 0
+    unmoved = build("DIRT-T", radius=0, dropout=0.5).double().losses(batch._replace(windows=batch.windows.double()))
+    assert unmoved["source_smoothness"].abs() < 1e-12
 
     twins = build("DIRT-T"), build("DIRT-T")
     stepper(twins[0], 1)(batch)
