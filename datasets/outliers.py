@@ -56,7 +56,7 @@ def tail_reach(sizes: np.ndarray) -> float:
 
     A heavy tail, as jolts and vibration have, thins out gradually. Spikes stand beyond a gap.
     """
-    tail = np.sort(np.append(sizes[sizes > 1], 1))
+    tail = np.sort(np.append(sizes[sizes > 1], np.ones(1)))
     before_gap = np.append(tail[1:] > 2 * tail[:-1], True)
     return float(np.clip(2 * tail[before_gap.argmax()], FAR, FURTHEST_TAIL))
 

@@ -4,6 +4,7 @@ Its runs are ordinary stored runs, and those are the only state. To resume, a st
 the same seed: stored runs answer at once, and so it continues exactly as it would have.
 """
 
+import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -42,7 +43,8 @@ class _Search:
     def __init__(self, algorithm: type[Algorithm], plan: Plan, trials: int, also: Searched) -> None:
         self.algorithm, self.plan = algorithm, replace(plan, algorithms=(algorithm,))
         self.space = search_space(algorithm, plan, also)
-        sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
+        with warnings.catch_warnings(action="ignore"):  # Optuna 4 calls `constant_liar` experimental
+            sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
         self.study = journals.new_study(algorithm.name, "minimize", sampler)
         self.study.enqueue_trial({key: dimension.first for key, dimension in self.space.items()})
         for place in OPENING[: trials - 1]:
