@@ -3,6 +3,7 @@
 import io
 import pickle
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,6 +12,8 @@ import numpy as np
 from seabench.datasets.disk import ARCHIVE_ERRORS, MAX_MEMBER_BYTES
 from seabench.datasets.errors import DataError
 from seabench.datasets.windows import check_shape
+
+_REBUILD: Any = np.zeros(0).__reduce__()[0]
 
 
 def _refuse_if_huge(file: Path | IO[bytes], name: str) -> None:
@@ -36,21 +39,48 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         ) from None
 
 
-def read_pt(content: bytes | Path, name: str) -> tuple[np.ndarray, np.ndarray | None]:
-    """AdaTime's `samples` and, if there are any, `labels`."""
+def _plain_dtype(code: str, *flags: bool) -> np.dtype:
+    if np.dtype(code).kind not in "biufU":
+        raise pickle.UnpicklingError(code)
+    return np.dtype(code, *flags)
+
+
+class _ArraysOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        allowed = {
+            "numpy.core.multiarray._reconstruct": _REBUILD,
+            "numpy._core.multiarray._reconstruct": _REBUILD,
+            "numpy.ndarray": np.ndarray,
+            "numpy.dtype": _plain_dtype,
+            "_codecs.encode": lambda text, _: text.encode("latin1"),  # how such pickles hold bytes
+        }
+        if f"{module}.{name}" not in allowed:
+            raise pickle.UnpicklingError(name)
+        return allowed[f"{module}.{name}"]
+
+
+def _saved_by_torch(file: IO[bytes]) -> Any:
+    """AdaTime's files have PyTorch's format from before 1.6, which 2.16 no longer reads with `weights_only`."""
     import torch
 
-    rebuild = np.zeros(0).__reduce__()[0]
+    if not zipfile.is_zipfile(file):
+        file.seek(0)
+        with suppress(pickle.UnpicklingError):  # it may hold tensors, which need PyTorch's reader
+            _magic, _version, _system, stored = (_ArraysOnly(file).load() for _ in range(4))
+            return stored
     plain_types = {type(np.dtype(code)) for code in "?bBhHiIlLqQefdU"}
-    allowed: list[Any] = [rebuild, (rebuild, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype, *plain_types]
+    allowed = [_REBUILD, (_REBUILD, "numpy.core.multiarray._reconstruct"), np.ndarray, np.dtype, *plain_types]
+    file.seek(0)
+    with torch.serialization.safe_globals(allowed):
+        return torch.load(file, map_location="cpu", weights_only=True)
+
+
+def read_pt(content: bytes | Path, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """AdaTime's `samples` and, if there are any, `labels`."""
     try:
-        with (
-            io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file,
-            torch.serialization.safe_globals(allowed),
-        ):
+        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
             _refuse_if_huge(file, name)
-            file.seek(0)
-            stored = torch.load(file, map_location="cpu", weights_only=True)
+            stored = _saved_by_torch(file)
         labels = stored.get("labels")
         return numeric_windows(stored["samples"], name), None if labels is None else np.asarray(labels)
     except DataError:

@@ -21,7 +21,7 @@ from seabench.storage.run import digest
 
 _Function = ast.FunctionDef | ast.Lambda
 _CONSTANTS = (type(None), bool, int, float, complex, str, bytes, range, slice)
-_IDLE_FIELDS = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
+_IDLE_FIELDS = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "is_lazy"}
 _IDLE_MEMBERS = {"paper", "passes", "aliases", "model_config", "_abc_impl"}
 """Class attributes that change no result."""
 

@@ -43,8 +43,9 @@ class _Search:
     def __init__(self, algorithm: type[Algorithm], plan: Plan, trials: int, also: Searched) -> None:
         self.algorithm, self.plan = algorithm, replace(plan, algorithms=(algorithm,))
         self.space = search_space(algorithm, plan, also)
+        at_random = max(3, _round_size(trials))
         with warnings.catch_warnings(action="ignore"):  # Optuna 4 calls `constant_liar` experimental
-            sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(3, _round_size(trials)), constant_liar=True)
+            sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=at_random, constant_liar=True)
         self.study = journals.new_study(algorithm.name, "minimize", sampler)
         self.study.enqueue_trial({key: dimension.first for key, dimension in self.space.items()})
         for place in OPENING[: trials - 1]:

@@ -111,7 +111,7 @@ def test_code_without_a_file_counts_too():
     [
         (coral.Coral, "losses", {"Coral"}),
         (losses, "covariance", {"Coral"}),
-        (BACKBONES["gnn-lstm"], "_pass_messages", {"Coral", "Source"}),
+        (BACKBONES["gnn-lstm"], "_graphs", {"Coral", "Source"}),
         (Step, "terms", {"Coral", "Source", "Boosting"}),
     ],
 )
