@@ -33,7 +33,7 @@ def random_plan(shape: Shape, algos: Sequence[str]) -> Plan:
     """One scenario and seed, of one step."""
     random, domains = np.random.default_rng(0), {}
     for name in "12":
-        signal = random.normal(size=(2000 + shape.length, shape.sensors))
+        signal = random.normal(size=(2000 + 10 * shape.length, shape.sensors))
         windows = cut(signal, [len(signal)], shape.length, 1, random.integers(4, size=len(signal)))
         domains[name] = build_domain(name, windows, windows[:250], "none")
     names = tuple(map(str, range(shape.sensors)))

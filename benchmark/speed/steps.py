@@ -66,7 +66,7 @@ class Stopwatch:
         for medians in columns.values():
             for name, median in medians.items():
                 ratio = f"{medians['yardstick'] / median:.2f}" if "yardstick" in medians else ""
-                rows.setdefault(name, [Cell(name)]).extend([Cell(f"{median:.3g}"), Cell(ratio)])
+                rows.setdefault(name, [Cell(name)]).extend([Cell(f"{median:.4g}"), Cell(ratio)])
         header = ["Method", *(title for column in columns for title in (f"{column} ms", f"{column} ratio"))]
         notes = f"Medians of {self.rounds} rounds in turn. A ratio is the yardstick's time for {main} over the row's."
         where = "one core" if self.device == "cpu" else f"{device_name(self.device)}, per run"
