@@ -73,7 +73,8 @@ class StackedCalls:
         def run(axes: Any, tensors: tuple[Tensor, ...]) -> Any:
             if (key, axes) not in self.graphs:
                 with torch.no_grad():
-                    traced = make_fx(lambda *given: vmap(flat, axes)(*given))(*tensors)
+                    # Without a table, PyTorch 2.16 traces `detach` as an alias, which lets the gradient through.
+                    traced = make_fx(lambda *given: vmap(flat, axes)(*given), decomposition_table={})(*tensors)
                 self.graphs[key, axes] = self.compile(traced)
             return self.graphs[key, axes](*tensors)
 
