@@ -32,7 +32,7 @@ set_up
 seabench=(.venv/bin/python -m seabench)
 case $mode in
     setup) exit ;;
-    test) exec .venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 "$@" ;;
+    test) exec .venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal "$@" ;;
     demo) datasets=(demo-rul demo-har) scenarios=(--scenarios dev) ;;
     *) datasets=(cmapss opportunity) scenarios=() ;;
 esac
