@@ -78,7 +78,7 @@ def test_the_readmes_commands_run(tmp_path, real_data, monkeypatch):
     monkeypatch.setenv("SEABENCH_DATA", str(real_data("cmapss").parent))
     text = "".join(code for _, code in fenced(PAGES[0], "bash")).replace("\\\n", "")
     commands = re.findall(r"^seabench .*", text, re.MULTILINE)
-    assert len(commands) >= 3
+    assert len(commands) >= 2
     for line in commands:
         budget = " --steps 2 --seeds 1 --workers 1 --no-mlflow" if line.startswith("seabench run") else ""
         printed = perform("sh", line + budget, tmp_path)

@@ -37,13 +37,13 @@ def test_the_shared_checks(name, task, backbone):
     assert weighted <= {f"lambda_{term}" for term in subject.trained.moves}
 
 
-def uses_each_backbone(name, task, backbone):
-    """A method's second task needs only one backbone."""
-    method = ALGORITHMS[name]
-    return method.has_network and (task == method.tasks[0] or (name, task, backbone) in ONE_BACKBONE)
+def with_speed(case):
+    return pytest.param(*case, marks=() if case in ONE_BACKBONE or case[0] == "DANN" else pytest.mark.slow)
 
 
-@pytest.mark.parametrize(("name", "task", "backbone"), [case for case in CASES if uses_each_backbone(*case)])
+@pytest.mark.parametrize(
+    ("name", "task", "backbone"), [with_speed(case) for case in CASES if ALGORITHMS[case[0]].has_network]
+)
 def test_on_every_backbone_each_term_reaches_the_encoder(name, task, backbone):
     trained = specimen(name, task, backbone).trained
     assert not trained.log.error

@@ -17,6 +17,7 @@ from seabench.datasets.scaling import Scaler
 from seabench.datasets.windows import fill_gaps
 
 onnxruntime = pytest.importorskip("onnxruntime")
+USUAL_BACKBONES = ("gnn-lstm", "adatime-cnn")
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(90) % 3
 SOURCE, TARGET = (
@@ -33,7 +34,9 @@ def distinct_ways_to_predict():
             ways[backbone] = name, task, backbone
         way = (method.forward, method.embed) if method.has_network else (name,)
         ways.setdefault((*way, task if name == "Source" or not method.has_network else ""), (name, task, backbone))
-    return sorted(set(ways.values()))
+    cases = sorted(set(ways.values()))
+    usual = [case for case in cases if case[0] == "Source" and case[2] in USUAL_BACKBONES]  # Auto: test_command.py
+    return [pytest.param(*case, marks=() if case in usual else pytest.mark.slow) for case in cases]
 
 
 def session_of(model, folder, **options):

@@ -75,6 +75,7 @@ def test_a_stack_equals_its_runs_one_by_one(name, task, backbone, device, replay
 
 
 @every_device
+@pytest.mark.slow
 @pytest.mark.skipif(not scheduling.has_compiler(), reason="needs a C++ compiler")
 def test_a_compiled_stack_equals_its_runs_one_by_one(device):
     alone, together = (members("SEA++", "regression") for _ in range(2))
