@@ -134,9 +134,10 @@ def build_domain(
     *,
     conditions: np.ndarray | None = None,
     holdout: tuple[Windows, Windows] | None = None,
+    scaled_by: Windows | None = None,
 ) -> Domain:
-    """Scale a domain by its training rows. All the windows must index one raw signal."""
-    scaler = Scaler.fit(normalise, train.signal, train.covered(), conditions)
+    """Scale a domain by its training rows, or by those of `scaled_by`. All the windows must index one raw signal."""
+    scaler = Scaler.fit(normalise, train.signal, (train if scaled_by is None else scaled_by).covered(), conditions)
     signal = scaler.apply(train.signal, train.length, conditions)
     splits = [train, test, *(holdout or hold_out(train))]
     # Raw values, as scaled ones may round differently from one machine to the next.

@@ -1,11 +1,12 @@
 """NASA's C-MAPSS turbofan data (Saxena, Goebel, Simon and Eklund, PHM 2008). Domains 1-4 are FD001-FD004."""
 
 import hashlib
+import math
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from seabench.datasets.domain import Dataset, DataSettings, Domain, build_domain
 from seabench.datasets.errors import DataError
@@ -45,6 +46,19 @@ class Settings(DataSettings):
     )
     window: int = Field(60, ge=1, le=128, description="cycles per window; the shortest training engine has 128")
     stride: int = Field(1, ge=1, description="cycles between training windows")
+    padding: int = Field(
+        0,
+        ge=0,
+        description="copies of its first row before each training engine, as a short test engine gets",
+        exclude_if=lambda padding: padding == 0,  # a run without padding does not name it in its ID
+    )
+
+    @field_validator("padding")
+    @classmethod
+    def _shorter_than_a_window(cls, padding: int, info: ValidationInfo) -> int:
+        if padding >= info.data.get("window", math.inf):  # a window that was refused is not there
+            raise ValueError(f"it must be less than the window, {info.data['window']}")
+        return padding
 
 
 def conditions(rows: np.ndarray) -> np.ndarray:
@@ -52,11 +66,11 @@ def conditions(rows: np.ndarray) -> np.ndarray:
     return rows[:, 2].round().astype(int).astype("U2")
 
 
-def padded(rows: np.ndarray, length: int) -> np.ndarray:
-    """The engines, with short ones brought to `length` by repeating their first row."""
+def padded(rows: np.ndarray, length: int, least: int = 0) -> np.ndarray:
+    """The engines, each with its first row repeated: at `least` so many times, and until it has `length` rows."""
     _, first, sizes = np.unique(rows[:, 0], return_index=True, return_counts=True)
     repeats = np.ones(len(rows), int)
-    repeats[first] += np.maximum(length - sizes, 0)
+    repeats[first] += np.maximum(length - sizes, least)
     return rows.repeat(repeats, 0)
 
 
@@ -73,7 +87,8 @@ def _parse(readers: files.Readers) -> files.Arrays:
 
 
 def _domain(name: str, arrays: files.Arrays, settings: Settings) -> Domain:
-    train, test = arrays[f"train{name}"], padded(arrays[f"test{name}"], settings.window)
+    train = padded(arrays[f"train{name}"], settings.window, settings.padding)
+    test = padded(arrays[f"test{name}"], settings.window)
     rows = np.concatenate([train, test])
     train_sizes, test_sizes = (np.unique(part[:, 0], return_counts=True)[1] for part in (train, test))
     sizes = np.concatenate([train_sizes, test_sizes])
@@ -83,12 +98,15 @@ def _domain(name: str, arrays: files.Arrays, settings: Settings) -> Domain:
     windows = cut(rows[:, SENSOR_COLUMNS], sizes, settings.window, 1, life.clip(max=CAP))
     steps_to_end = sizes.cumsum()[windows.groups] - windows.starts - settings.window
     is_train = windows.groups < len(train_sizes)
+    trains = is_train & (steps_to_end % settings.stride == 0)
+    steps_from_start = sizes[windows.groups] - settings.window - steps_to_end
     return build_domain(
         name,
-        windows[is_train & (steps_to_end % settings.stride == 0)],
+        windows[trains],
         windows[~is_train & (steps_to_end == 0)],
         settings.normalise,
         conditions=conditions(rows),
+        scaled_by=windows[trains & (steps_from_start >= settings.padding)],
     )
 
 

@@ -84,6 +84,20 @@ def test_cmapss_loose_or_nested_files_give_the_same_data_and_settings_do_not(eng
         cmapss.load(tmp_path, cmapss.Settings())
 
 
+def test_cmapss_padding_adds_early_training_windows_and_leaves_the_others(engines, real_data):
+    plain, domain = engines.domains["2"], cmapss.load(real_data("cmapss"), cmapss.Settings(padding=40)).domains["2"]
+    assert len(domain.train) == len(plain.train) + 40 * 260
+    np.testing.assert_array_equal(domain.test.values(), plain.test.values())
+    np.testing.assert_array_equal(domain.train[40:60].values(), plain.train[:20].values())
+
+    first_cycles = plain.train[:1].values()[0, :, :20]
+    np.testing.assert_array_equal(domain.train[:1].values()[0], np.pad(first_cycles, ((0, 0), (40, 0)), "edge"))
+    life = 149  # of FD002's first engine
+    assert domain.train.labels[:41].tolist() == [min(125, life - cycle) for cycle in range(20, 61)]
+    with pytest.raises(ValueError, match="less than the window, 30"):
+        cmapss.Settings(window=30, padding=30)
+
+
 def test_dsads(real_data):
     data = dsads.load(real_data("dsads"), dsads.Settings(normalise="none"))
     domain = data.domains["3"]
