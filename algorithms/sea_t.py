@@ -84,10 +84,13 @@ class SeaT(SeaPlusPlus):
         self.sizes.copy_(members.mean(0))
         if self.settings.linear_vote:
             self.linear_votes.copy_(transfer.by_cluster(members, transfer.linear_guesses(source, data.labels, target)))
-        chosen, guesses = transfer.auto_guesses(data, self.problem)
-        if self.settings.auto_vote:
-            self.auto_votes.copy_(transfer.by_cluster(members[chosen], guesses.to(members)))
-        labels = data.labels if self.settings.same_shares else guesses.argmax(1)
+        labels, estimates_shares = data.labels, self.settings.balance and not self.settings.same_shares
+        if self.settings.auto_vote or estimates_shares:
+            chosen, guesses = transfer.auto_guesses(data, self.problem)
+            if self.settings.auto_vote:
+                self.auto_votes.copy_(transfer.by_cluster(members[chosen], guesses.to(members)))
+            if estimates_shares:
+                labels = guesses.argmax(1)
         self.shares.copy_(labels.bincount(minlength=self.outputs) / len(labels))
 
     def kept_sensors(self, windows: Tensor) -> Tensor:

@@ -136,6 +136,11 @@ class Algorithm(nn.Module):
         if self.batch_norm_by_domain or encoder.batch_norm_by_domain:
             separate_domains(self, problem.batch_size)
 
+    @classmethod
+    def reads(cls) -> frozenset[str]:
+        """All that it asks of a backbone that provides it."""
+        return cls.needs | cls.can_use
+
     def build(self) -> None:
         """Create further networks and buffers. All state that changes must live in those."""
 

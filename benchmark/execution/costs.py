@@ -60,7 +60,7 @@ def step_bytes(run: Run, dataset: Dataset, device: str = "cpu") -> int:
     algorithm, backbone = ALGORITHMS[run.algorithm], BACKBONES[run.backbone]
     if not run.has_network:
         return data_bytes(dataset)
-    count = activations(run, dataset, with_scores=device != "cpu" or "edges" in algorithm.needs | algorithm.can_use)
+    count = activations(run, dataset, with_scores=device != "cpu" or "edges" in algorithm.reads())
     if device == "cpu":
         of_activations = FIRST_USE_BYTES + int(BYTES_PER_ACTIVATION * count * max(1, algorithm.passes / 2.5))
     else:

@@ -55,8 +55,7 @@ def _pass_seconds(run: Run, dataset: Dataset) -> float | None:
 def _compiled_marker(job: Job, dataset: Dataset) -> Path:
     """A file that exists once code like the job's has been compiled on this machine."""
     run, method = job.first, ALGORITHMS[job.first.algorithm]
-    reads = sorted(method.needs | method.can_use)
-    shape = len(dataset.sensors), dataset.length, run.training.batch_size, method.uses_target, reads
+    shape = len(dataset.sensors), dataset.length, run.training.batch_size, method.uses_target, sorted(method.reads())
     return cache_folder() / "compiled" / digest([torch.__version__, run.backbone, run.backbone_settings, shape])
 
 

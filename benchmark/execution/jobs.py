@@ -77,7 +77,7 @@ def _for_figures(detail: Detail, model: Model, job: Job, dataset: Dataset) -> De
     detail = replace(detail, snapshot=snapshot(model, initial, scaled))
     if "edges" in BACKBONES[run.backbone].provides:
         detail = replace(detail, discrepancy=sensor_discrepancy(model, scaled))
-        if model.algorithm.needs | model.algorithm.can_use:
+        if model.algorithm.reads():
             detail = replace(detail, initial_discrepancy=sensor_discrepancy(initial, scaled))
     return detail
 

@@ -29,11 +29,11 @@ class CheckedStep(Step):
         self.terms_apart = terms
         return super().gathered(terms)
 
-    def gradients_of(self, term: Tensor) -> Sequence[Tensor | None]:
-        return torch.autograd.grad(term, self.moved, allow_unused=True, retain_graph=True)
+    def gradients_of(self, loss: Tensor) -> Sequence[Tensor | None]:
+        return torch.autograd.grad(loss, self.moved, allow_unused=True, retain_graph=True)
 
     def gradients(self, values: Tensor, weights: Tensor, batch: Batch) -> Sequence[Tensor | None]:
-        gradients = self.gradients_of((values * weights).sum())
+        gradients = super().gradients(values, weights, batch)
         if values.isfinite().all() and not _all_finite(gradients):  # the trainer names a term that is itself not finite
             weighted = {name: self.terms_apart[name] * weight for name, weight in zip(self.names, weights[0])}
             moving = {name: term for name, term in weighted.items() if term.requires_grad}

@@ -44,7 +44,7 @@ def snapshot(model: Model, initial: Model, dataset: Dataset) -> Snapshot | None:
     if min(map(len, sides)) < 2:
         return None
     method = model.algorithm
-    reads_edges = "edges" in (method.needs | method.can_use) & method.encoder.provides
+    reads_edges = "edges" in method.reads() & method.encoder.provides
     has_graph = reads_edges and len(dataset.sensors) <= LARGEST_GRAPH
     return Snapshot(
         sources=len(sides[0]),

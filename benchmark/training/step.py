@@ -63,9 +63,12 @@ class Step:
             )
         return values, self.weights
 
+    def gradients_of(self, loss: Tensor) -> Sequence[Tensor | None]:
+        return torch.autograd.grad(loss, self.moved, allow_unused=True)
+
     def gradients(self, values: Tensor, weights: Tensor, batch: Batch) -> Sequence[Tensor | None]:
         # Passed as `grad_outputs`, the weights would make PyTorch import SymPy, which takes half a second.
-        return torch.autograd.grad((values * weights).sum(), self.moved, allow_unused=True)
+        return self.gradients_of((values * weights).sum())
 
     def __call__(self, batch: Batch, optimiser: Optimiser) -> Tensor:
         values, weights = self.terms(batch)

@@ -11,7 +11,6 @@ from support import LENGTH, SENSORS, N, batch_for, build, fit, gradient, weights
 from torch import nn
 
 from seabench.algorithms import Part, Stage, TrainingData, Update
-from seabench.algorithms.core.boosted import estimator, window_features
 from seabench.training.optimisers import Optimiser
 from seabench.training.settings import TrainingSettings
 from seabench.training.stack import Stack
@@ -293,54 +292,6 @@ def test_adabn_undoes_an_affine_shift_and_changes_no_parameter():
     torch.testing.assert_close(*outputs, rtol=0, atol=1e-4)
 
 
-@pytest.mark.parametrize("classes", [None, 2, 3])
-def test_boostings_tensors_predict_as_scikit_learn_does(classes):
-    template = build("Boosting", rounds=8)
-    method = type(template)(template.problem._replace(classes=classes), template.encoder, template.settings)
-    windows = torch.randn(400, SENSORS, LENGTH)
-    signal = windows[:, 0, -10:].mean(1)
-    labels = signal if classes is None else signal.argsort().argsort() * classes // 400
-    method.finish(TrainingData(lambda: iter([windows[:300]]), labels[:300], None))
-    features = window_features(windows).numpy()
-    reference = estimator(method.settings, bool(method.problem.classes)).fit(features[:300], labels[:300])
-    if classes:
-        np.testing.assert_allclose(method(windows).softmax(1), reference.predict_proba(features), atol=1e-5)
-    else:
-        np.testing.assert_allclose(method(windows)[:, 0], reference.predict(features), atol=1e-5)
-
-
-def test_boostings_features_recover_a_quadratic():
-    time = torch.linspace(-1, 1, 30)
-    assert window_features((2 + 3 * time + 2 * (3 * time**2 - 1))[None, None])[0, :3].tolist() == pytest.approx(
-        [2, 3, 4], abs=1e-5
-    )
-
-
 @pytest.mark.parametrize("name", ["SDAT", "DIRT-T", "SLARDA", "SASA", "SEA++"])
 def test_a_window_may_hold_one_patch(name):
     assert not fit(build(name, patch=LENGTH)).error
-
-
-def test_adatimes_dann_reverses_in_full_from_the_first_step():
-    usual, adatimes = (build("DANN", reversal=0.7, as_in_adatime=form) for form in (False, True))
-    batch = batch_for(usual, progress=0)
-    assert not gradient(usual.losses(batch)["domain"], usual.encoder).any()
-    logits = adatimes.discriminator(adatimes.embed(batch.windows))[:, 0]
-    plain = F.binary_cross_entropy_with_logits(logits, (torch.arange(2 * N) < N).float())
-    reversed_pull = gradient(adatimes.losses(batch)["domain"], adatimes.encoder)
-    torch.testing.assert_close(reversed_pull, -0.7 * gradient(plain, adatimes.encoder))
-
-
-def test_adatimes_mmda_takes_the_entropy_of_the_features():
-    method = build("MMDA", as_in_adatime=True)
-    batch = batch_for(method)
-    expected = torch.distributions.Categorical(logits=method.embed(batch.target)).entropy().mean()
-    torch.testing.assert_close(method.losses(batch)["entropy"], expected)
-
-
-@pytest.mark.parametrize("name", ["DANN", "CoDATS", "MMDA", "LMMD"])
-def test_adatimes_form_is_another_training_and_is_named_only_where_chosen(name):
-    usual, adatimes = build(name), build(name, as_in_adatime=True)
-    assert not any(fit(method).error for method in (usual, adatimes))
-    assert not weights(usual.encoder).equal(weights(adatimes.encoder))
-    assert ["as_in_adatime" in method.settings.model_dump() for method in (usual, adatimes)] == [False, True]

@@ -69,10 +69,15 @@ def panels(titles: Sequence[str], across: int, width: float, height: float, gap:
 
 
 def share_scale(made: Sequence[Axes], across: int) -> None:
-    """Give all panels the same scales, and leave ticks on the outer ones alone: ticks are slow to draw."""
     xs, ys = [x for axes in made for x in axes.get_xlim()], [y for axes in made for y in axes.get_ylim()]
-    for index, axes in enumerate(made):
+    for axes in made:
         axes.set(xlim=(min(xs), max(xs)), ylim=(min(ys), max(ys)))
+    hide_inner_ticks(made, across)
+
+
+def hide_inner_ticks(made: Sequence[Axes], across: int) -> None:
+    """Only the left and the lowest panels keep theirs: ticks are slow to draw."""
+    for index, axes in enumerate(made):
         if index % across:
             axes.yaxis.set_visible(False)
         if index + across < len(made):

@@ -92,9 +92,9 @@ def _for_a_paper(block: Block, pair: Pair, details: Details, all_chosen: bool) -
     stages = _stages({row: snapshots[row] for row in shown})
     figure = features(stages, snapshots[shown[0]], first.classes, [where, *footnotes(shown)])
     yield Drawing("Features before and after adaptation", figure, f"features_{stem}")
-    if edges := {row: snapshot.edges.array() for row, snapshot in snapshots.items() if snapshot.edges}:
-        edges = {row: edges[row] for row in shown if row in edges} or edges
-        figure = graphs({row.label: edges[row] for row in edges}, first.sensors, [where, *footnotes(list(edges))])
+    if edges := {row: snapshot.edges for row, snapshot in snapshots.items() if snapshot.edges}:
+        rows = [row for row in shown if row in edges] or list(edges)
+        figure = graphs({row.label: edges[row].array() for row in rows}, first.sensors, [where, *footnotes(rows)])
         yield Drawing("Learned sensor graphs", figure, f"graphs_{stem}")
 
 

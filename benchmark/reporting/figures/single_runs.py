@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from seabench.reporting.figures.canvas import SMALL, name_ticks, panels, share_scale, styled
+from seabench.reporting.figures.canvas import SMALL, hide_inner_ticks, name_ticks, panels, share_scale, styled
 from seabench.reporting.rows import Row
 from seabench.storage.record import Detail
 
@@ -48,9 +48,9 @@ def predicted_against_true(details: Details) -> Figure:
 
 @styled
 def confusions(details: Details) -> Figure:
-    """Only the outer panels name the classes."""
     figure, made = panels([row.label for row in details], ACROSS, SIDE, SIDE, gap=0.15)
-    for index, (axes, detail) in enumerate(zip(made, details.values())):
+    hide_inner_ticks(made, ACROSS)
+    for axes, detail in zip(made, details.values()):
         names = detail.classes
         counts = np.zeros((len(names), len(names)), int)
         np.add.at(counts, (np.array(detail.true, int), np.array(detail.predicted, int)), 1)
@@ -59,11 +59,9 @@ def confusions(details: Details) -> Figure:
         for row, column in np.argwhere(counts) if len(names) <= MOST_COUNTS else ():
             colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, counts[row, column], ha="center", va="center", size=SMALL, color=colour)
-        axes.set(xticks=[], yticks=[])
-        if index % ACROSS == 0:
-            name_ticks(axes.yaxis, names, SIDE)
-        if index + ACROSS >= len(made):
-            name_ticks(axes.xaxis, names, SIDE, rotation=90)
+        for axis, rotation in ((axes.yaxis, 0), (axes.xaxis, 90)):
+            if axis.get_visible():
+                name_ticks(axis, names, SIDE, rotation)
     return figure
 
 
