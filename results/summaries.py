@@ -1,4 +1,4 @@
-"""Writes the tables of the README and of docs/results.md, from the runs in this folder.
+"""Writes the tables of the README and the manual, from the runs in this folder.
 
 Usage: python results/summaries.py
 
@@ -18,10 +18,11 @@ from seabench.reporting.tables import published
 from seabench.reporting.tables.best_epoch import at_best_epoch
 from seabench.reporting.tables.comparison import average
 from seabench.reporting.tables.statistics import fresh_mean
+from seabench.results import validation_tables
 from seabench.storage.store import Store
 
 RESULTS = Path(__file__).parent
-PAGES = [RESULTS.parent / "README.md", RESULTS.parent / "docs" / "results.md"]
+PAGES = [RESULTS.parent / name for name in ("README.md", "docs/results.md", "docs/adapt.md")]
 PLACE = re.compile(r"(<!-- (?!end )([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -147,6 +148,12 @@ def quick_on_activities() -> str:
     )
 
 
+def of_the_measure(title: str) -> str:
+    """The table of that title in what `seabench measure` wrote."""
+    text = (RESULTS / "adapt" / "tables.md").read_text(encoding="utf-8")
+    return text.split(f"## {title}\n\n")[1].split("\n## ")[0]
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "paper": at_the_papers_protocol,
     "adatime": at_adatimes_protocol,
@@ -154,6 +161,11 @@ TABLES: dict[str, Callable[[], str]] = {
     "ablations": ablations,
     "best cmapss": best_on_cmapss,
     "quick activities": quick_on_activities,
+    "left open": validation_tables.what_the_paper_leaves_open,
+    "against source": validation_tables.against_source,
+    "adapt": lambda: of_the_measure("Auto beside other methods"),
+    "adapt of itself": lambda: of_the_measure("What it says of itself, without labels"),
+    "selection rules": lambda: of_the_measure("The selection rules"),
 }
 
 
