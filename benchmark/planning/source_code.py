@@ -13,6 +13,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
+from importlib import metadata
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -79,8 +80,21 @@ def _is_library(module: str) -> bool:
     package = module.partition(".")[0]
     if package == "seabench":
         return module.startswith("seabench.backbones.runtime")  # it changes no result beyond rounding
-    folders = Path(getattr(sys.modules.get(package), "__file__", None) or "").parts
-    return package in sys.stdlib_module_names or "site-packages" in folders or "dist-packages" in folders
+    return package in sys.stdlib_module_names or _is_installed(getattr(sys.modules.get(package), "__file__", None))
+
+
+@functools.cache
+def _is_installed(file: str | None) -> bool:
+    """Whether an installer put this module or package here. `pip install --target` may do that in any folder."""
+    if not file:
+        return False
+    path = Path(file)
+    if {"site-packages", "dist-packages"} & set(path.parts):
+        return True
+    folder = path.parents[1] if path.stem == "__init__" else path.parent
+    distributions = metadata.distributions(path=[str(folder)])
+    listed = path.relative_to(folder).as_posix()
+    return any(f"\n{listed}," in f"\n{each.read_text('RECORD')}" for each in distributions)
 
 
 class SourceCode:
@@ -189,7 +203,7 @@ class SourceCode:
         package = module.partition(".")[0]
         with suppress(ImportError, ValueError):
             spec = importlib.util.find_spec(package)
-            installed = package in sys.stdlib_module_names or (spec and "-packages" in str(spec.origin))
+            installed = package in sys.stdlib_module_names or (spec and _is_installed(spec.origin))
             if package in self._packages or (package != "seabench" and not installed):
                 return importlib.import_module(module)
         return None

@@ -87,6 +87,22 @@ def test_a_helper_module_of_the_user_counts(use, tmp_path, monkeypatch):
     assert len(digests) == 2
 
 
+@pytest.mark.parametrize("file", ["helper.py", "helper/__init__.py"])
+@pytest.mark.parametrize(("recorded", "versions"), [(True, 1), (False, 2)])
+def test_a_library_is_not_followed_in_whichever_folder_pip_put_it(file, recorded, versions, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for folder in ((tmp_path / file).parent, tmp_path / "other-1.0.dist-info"):
+        folder.mkdir(exist_ok=True)
+    (tmp_path / "other-1.0.dist-info" / "RECORD").write_text(f"{file if recorded else 'other/' + file},,\n")
+    (tmp_path / "user.py").write_text("import helper\ndef f(): return helper.g()")
+    digests = set()
+    for value in (1, 22):
+        (tmp_path / file).write_text(f"def g(): return {value}")
+        digests.add(SourceCode(__import__("user").f).digest)
+        del sys.modules["user"], sys.modules["helper"]
+    assert len(digests) == versions
+
+
 def test_code_without_a_file_counts_too():
     def digest(text):
         exec(text, scope := {"__name__": "notebook"})
