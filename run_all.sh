@@ -12,16 +12,22 @@ case $mode in
     *) fail "unknown profile '$mode'. Usage: ./run_all.sh [demo|quick|paper|test|setup] [options]" ;;
 esac
 
+is_new_enough() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 14))'; }
+
 set_up() {
-    local python=${PYTHON:-python3} wanted
-    wanted="$PWD $(cat setup.cfg constraints.txt | cksum)"
+    local python wanted
+    wanted="$PWD $(cat setup.cfg constraints.txt .python-version | cksum)"
     [ -x .venv/bin/python ] && [ "$(cat .venv/installed 2>/dev/null)" = "$wanted" ] && return
-    command -v "$python" >/dev/null || fail "$python was not found. Install Python 3.11 or newer, or set PYTHON."
-    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-        fail "$("$python" -V 2>&1) is too old. Install Python 3.11 or newer, or set PYTHON to one."
+    python=python$(cat .python-version)
+    "$python" -V >/dev/null 2>&1 || python=python3
+    python=${PYTHON:-$python}
+    command -v "$python" >/dev/null || fail "$python was not found. Install Python 3.14 or newer, or set PYTHON."
+    is_new_enough "$python" || fail "$("$python" -V 2>&1) is too old. Install Python 3.14 or newer, or set PYTHON to one."
     "$python" -c 'import venv, ensurepip' 2>/dev/null ||
         fail "$python has no venv module. On Debian and Ubuntu: apt install python3-venv"
     echo "Installing into .venv, which takes a few minutes the first time."
+    # An environment keeps the Python that made it, so one that is too old has to go.
+    [ ! -x .venv/bin/python ] || is_new_enough .venv/bin/python || rm -r .venv
     "$python" -m venv .venv || fail "could not create .venv."
     .venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[test]' ||
         fail "pip could not install the packages; its reason is above."

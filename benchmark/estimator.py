@@ -50,7 +50,7 @@ def _refuse_an_untransformed_target() -> None:
         frame = frame.f_back
 
 
-def _predicts_classes(adapter: "Adapter") -> bool:
+def _predicts_classes(adapter: Adapter) -> bool:
     """Until labels have shown otherwise, an Adapter without a `task` counts as a classifier."""
     return getattr(adapter, "task_", adapter.task) != "regression"
 

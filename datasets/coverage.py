@@ -20,7 +20,7 @@ class Coverage(NamedTuple):
     """Whether all of the target is labelled, with the scored classes alone."""
 
     @classmethod
-    def of(cls, classes: Sequence[str], sources: Sequence[Windows], target: Windows, scored: Windows) -> "Coverage":
+    def of(cls, classes: Sequence[str], sources: Sequence[Windows], target: Windows, scored: Windows) -> Coverage:
         """`scored` is `target`, or a part of it. Without `classes`, as on regression, there is nothing to say."""
         if not classes:
             return cls()

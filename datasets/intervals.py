@@ -24,7 +24,7 @@ Interval = tuple[float, float]
 def _parts(windows: Windows) -> np.ndarray:
     """A number for each window: whole groups stay together if there are enough, and otherwise stretches of time."""
     groups = np.unique(windows.groups, return_inverse=True)[1]
-    count = groups.max() + 1
+    count = int(groups.max()) + 1
     if count >= LEAST_PARTS:
         return groups * min(count, MOST_PARTS) // count
     return np.arange(len(windows)) * LEAST_PARTS // len(windows)

@@ -29,21 +29,21 @@ class Profile:
     opening: np.ndarray
     """Which windows come from the start of a recording."""
 
-    def __getitem__(self, chosen: np.ndarray) -> "Profile":
+    def __getitem__(self, chosen: np.ndarray) -> Profile:
         return Profile(*(array[chosen] for array in vars(self).values()))
 
     @classmethod
-    def pooled(cls, parts: list["Profile"]) -> "Profile":
+    def pooled(cls, parts: list[Profile]) -> Profile:
         return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts))))
 
-    def moved(self, gain: np.ndarray, shift: np.ndarray) -> "Profile":
+    def moved(self, gain: np.ndarray, shift: np.ndarray) -> Profile:
         return replace(self, levels=self.levels * gain + shift, spreads=self.spreads * gain)
 
-    def keeping(self, sensors: np.ndarray) -> "Profile":
+    def keeping(self, sensors: np.ndarray) -> Profile:
         """With all but these `sensors` (a mask) at 0."""
         return replace(self, levels=self.levels * sensors, spreads=self.spreads * sensors)
 
-    def thinned(self) -> "Profile":
+    def thinned(self) -> Profile:
         """At most `MOST_POINTS` of the windows: comparing two profiles costs the product of their sizes."""
         return self[np.random.default_rng(0).permutation(len(self.labels))[:MOST_POINTS]]
 

@@ -53,7 +53,7 @@ class Scaler:
         rows: np.ndarray,
         conditions: np.ndarray | None,
         statistics: Statistics | None = None,
-    ) -> "Scaler":
+    ) -> Scaler:
         """Fit on the `rows` (a mask) of `signal` (time, sensors), with the `method`'s statistics or those given.
 
         `conditions` names each row's operating condition. One that `rows` lack is fitted on the rows that it has.
@@ -98,13 +98,13 @@ class Scaler:
         which = self._indices(conditions, len(scaled))
         return scaled * np.array(self.scales, np.float32)[which] + np.array(self.offsets, np.float32)[which]
 
-    def followed_by(self, gain: np.ndarray, shift: np.ndarray) -> "Scaler":
+    def followed_by(self, gain: np.ndarray, shift: np.ndarray) -> Scaler:
         """The scaler that gives `gain * scaled + shift`, with one gain and one shift per sensor."""
         scales = np.array(self.scales) / gain
         offsets = self.offsets - np.where(self.left_out, 0, scales) * shift
         return replace(self, offsets=offsets.tolist(), scales=scales.tolist())
 
-    def borrowing_from(self, other: "Scaler") -> "Scaler":
+    def borrowing_from(self, other: Scaler) -> Scaler:
         """This scaler's conditions, with `other`'s statistics wherever it knows the condition."""
         offsets, scales = list(self.offsets), list(self.scales)
         for row, name in enumerate(self.conditions):
@@ -113,12 +113,12 @@ class Scaler:
                 scales[row] = other.scales[other.conditions.index(name)]
         return replace(self, offsets=offsets, scales=scales)
 
-    def with_sensors_of(self, other: "Scaler", sensors: np.ndarray) -> "Scaler":
+    def with_sensors_of(self, other: Scaler, sensors: np.ndarray) -> Scaler:
         """With `other`'s statistics for the `sensors` (a mask). The two have the same conditions."""
         offsets, scales = np.where(sensors, other.offsets, self.offsets), np.where(sensors, other.scales, self.scales)
         return replace(self, offsets=offsets.tolist(), scales=scales.tolist())
 
-    def without(self, sensors: np.ndarray) -> "Scaler":
+    def without(self, sensors: np.ndarray) -> Scaler:
         """The scaler that leaves out the `sensors` (a mask)."""
         return replace(self, scales=np.where(sensors, np.inf, self.scales).tolist())
 

@@ -25,17 +25,17 @@ class Windows:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Windows":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Windows:
         return replace(self, starts=self.starts[chosen], labels=self.labels[chosen], groups=self.groups[chosen])
 
     def values(self) -> np.ndarray:
         """A copy, of shape (windows, sensors, length)."""
         return np.lib.stride_tricks.sliding_window_view(self.signal, self.length, axis=0)[self.starts]
 
-    def labelled(self) -> "Windows":
+    def labelled(self) -> Windows:
         return self[~np.isnan(self.labels)]
 
-    def sample(self, most: int) -> "Windows":
+    def sample(self, most: int) -> Windows:
         return self[np.random.default_rng(0).permutation(len(self))[:most]]
 
     def covered(self) -> np.ndarray:

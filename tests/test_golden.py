@@ -4,17 +4,13 @@ when one does."""
 import json
 
 import pytest
-import sklearn
 from golden import CASES, FILE, GRIDS, grid_numbers, method_numbers
-from packaging.version import Version
 
 RECORDED = json.loads(FILE.read_text())
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_method_gives_its_recorded_losses_and_outputs(case):
-    if case.startswith("Boosting") and Version(sklearn.__version__) >= Version("1.10"):
-        pytest.skip("from 1.10 on, scikit-learn grows other trees from the same seed")
     assert method_numbers(case) == pytest.approx(RECORDED[case], rel=1e-3, abs=1e-6)
 
 

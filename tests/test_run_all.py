@@ -10,7 +10,7 @@ from support import ROOT
 
 @pytest.fixture
 def run_all(tmp_path):
-    for name in ("run_all.sh", "setup.cfg", "constraints.txt"):
+    for name in ("run_all.sh", "setup.cfg", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
 
     def run(cases, *arguments):
@@ -35,6 +35,17 @@ def test_it_says_what_is_missing(run_all, failing, message):
     done, _ = run_all(f"*{failing}*) exit 1 ;;")
     assert done.returncode == 2
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(("version_check", "kept"), [("exit 0", True), ("exit 1", False)])
+def test_an_environment_is_made_anew_only_if_its_python_is_too_old(run_all, tmp_path, version_check, kept):
+    programs = tmp_path / ".venv" / "bin"
+    programs.mkdir(parents=True)
+    (programs / "python").write_text(f"#!/bin/sh\n{version_check}")
+    (programs / "python").chmod(0o755)
+    (programs / "other").touch()
+    assert run_all("", "setup")[0].returncode == 0
+    assert (programs / "other").exists() == kept
 
 
 def test_one_missing_data_set_does_not_stop_the_other(run_all):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -173,9 +173,8 @@ class Algorithm(nn.Module):
 
 
 ALGORITHMS: Registry[type[Algorithm]] = Registry("method")
-A = TypeVar("A", bound=type[Algorithm])
 
 
-def register(algorithm: A) -> A:
+def register[A: type[Algorithm]](algorithm: A) -> A:
     ALGORITHMS.add(algorithm, algorithm.name, vars(algorithm).get("aliases", ()))
     return algorithm

@@ -1,7 +1,7 @@
 """What every backbone takes and gives."""
 
 from collections.abc import Set
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
@@ -62,9 +62,8 @@ class Backbone(nn.Module):
 
 
 BACKBONES: Registry[type[Backbone]] = Registry("backbone")
-B = TypeVar("B", bound=type[Backbone])
 
 
-def register(backbone: B) -> B:
+def register[B: type[Backbone]](backbone: B) -> B:
     BACKBONES.add(backbone, backbone.name)
     return backbone

@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 from seabench.errors import UsageError
-
-T = TypeVar("T")
 
 
 class BaseSettings(BaseModel):
@@ -20,7 +17,7 @@ def plain(name: str) -> str:
     return re.sub(r"[^\w+]|_", "", name.casefold())
 
 
-class Registry(Generic[T]):
+class Registry[T]:
     def __init__(self, kind: str) -> None:
         self.kind = kind
         self._entries: dict[str, T] = {}

@@ -8,14 +8,11 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 
 from seabench.backbones.runtime.stacked import StackedCalls
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 _enabled = ContextVar("compiling", default=False)
 _stacked: ContextVar[StackedCalls | None] = ContextVar("stacked", default=None)
@@ -29,7 +26,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def _compile(function: Callable[P, R]) -> Callable[P, R]:
+def _compile[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     # One process may meet many shapes and variants; past the limit PyTorch would silently run eagerly.
     torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = 4096
     warnings.filterwarnings("ignore", category=FutureWarning, module="torch._inductor")  # about its own code
@@ -51,7 +48,7 @@ def compiler_works() -> bool:
     return not _failures
 
 
-def compilable(function: Callable[P, R]) -> Callable[P, R]:
+def compilable[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Run `function` compiled inside `compiling(True)`, and as written elsewhere.
 
     It must have no side effects, and stop gradients by `detach`: a stack's trace does not see `no_grad`.
@@ -72,7 +69,7 @@ def compilable(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def compilable_on_a_cpu(method: Callable[..., R]) -> Callable[..., R]:
+def compilable_on_a_cpu[R](method: Callable[..., R]) -> Callable[..., R]:
     """As `compilable`, for a network's method on windows that updates buffers. A stack runs it as written."""
     compiled = compilable(method)
 

@@ -22,9 +22,7 @@ class Target:
     """A class name or a value for each window that has one, by the window's number."""
 
     @classmethod
-    def of(
-        cls, name: str, whole: Windows, positions: pd.DataFrame, known: Windows, classes: tuple[str, ...]
-    ) -> "Target":
+    def of(cls, name: str, whole: Windows, positions: pd.DataFrame, known: Windows, classes: tuple[str, ...]) -> Target:
         """`known` are labelled windows of `whole`'s signal. Their labels index the `classes`, if there are any."""
         starts = np.concatenate([whole.starts, np.setdiff1d(known.starts, whole.starts)])
         groups = np.concatenate([whole.groups, known.groups[~np.isin(known.starts, whole.starts)]])
@@ -42,7 +40,7 @@ class Target:
     def predicted(self) -> Windows:
         return self.windows[: len(self.positions)]
 
-    def with_labels(self, labels: pd.Series) -> "Target":
+    def with_labels(self, labels: pd.Series) -> Target:
         """These labels too. They replace any that the same windows had."""
         kept = self.labels.drop(labels.index, errors="ignore")
         return replace(self, labels=pd.concat([kept, labels]) if len(kept) else labels)

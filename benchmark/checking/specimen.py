@@ -64,7 +64,7 @@ class Trained:
     moves: dict[str, set[str]]
     """For each term, the networks that it moved."""
 
-    def equals(self, other: "Trained") -> bool:
+    def equals(self, other: Trained) -> bool:
         ours, theirs = self.model.algorithm.state_dict(), other.model.algorithm.state_dict()
         return all(torch.equal(ours[name].nan_to_num(), theirs[name].nan_to_num()) for name in ours)
 

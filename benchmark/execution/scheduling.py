@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import batched
 
 import psutil
 import torch
@@ -120,8 +121,8 @@ def jobs(runs: Sequence[Run], dataset: Dataset, how: Execution) -> list[Job]:
         size = stack_size(first, dataset, torch.cuda.mem_get_info(how.device)[0]) if by_memory else how.stack or 1
         size = math.ceil(len(group) / math.ceil(len(group) / size))  # equal stacks share their compiled code
         compiled = can_compile and wants_compiling(first, dataset, how, size)
-        for start in range(0, len(group), size):
-            made.append(Job(tuple(group[start : start + size]), device, compiled, how.save_models, plugins.sources()))
+        for stack in batched(group, size, strict=False):
+            made.append(Job(stack, device, compiled, how.save_models, plugins.sources()))
     return sorted(made, key=lambda job: -seconds(job, dataset))
 
 

@@ -53,7 +53,7 @@ class Plan:
     def layers(self) -> tuple[Layer, ...]:
         return *settings.default_layers(self.dataset, self.request.profile), *self.chosen
 
-    def with_settings(self, values: Mapping[str, Any]) -> "Plan":
+    def with_settings(self, values: Mapping[str, Any]) -> Plan:
         """The same plan, with `values` above all its other settings."""
         varied = replace(self, chosen=(*self.chosen, Layer(values)))
         if values.keys() & self.source.settings.model_fields.keys():

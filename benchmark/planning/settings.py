@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,7 +25,6 @@ ORACLE = "ORACLE"
 """In a settings file's `selected_by`, this word says that target labels chose the values."""
 PER_METHOD = ("learning_rate", "weight_decay", "optimiser", "schedule")
 """The training settings that `METHOD.key` may set for one method. The budget and the batches are always shared."""
-M = TypeVar("M", bound=BaseModel)
 
 
 class Layer(NamedTuple):
@@ -35,7 +34,7 @@ class Layer(NamedTuple):
     shared_only: bool = False
     """A data set's `hidden` is the backbone's, and leaves alone a method's setting of that name."""
 
-    def without_methods(self) -> "Layer":
+    def without_methods(self) -> Layer:
         """The plain keys alone."""
         return self._replace(values={key: value for key, value in self.values.items() if "." not in key})
 
@@ -56,7 +55,7 @@ class MethodSettings(NamedTuple):
     """Whether target labels chose one of the values."""
 
 
-def validated(model: type[M], values: Mapping[str, Any]) -> M:
+def validated[M: BaseModel](model: type[M], values: Mapping[str, Any]) -> M:
     """The model, from those of `values` that it declares."""
     try:
         return model(**{key: value for key, value in values.items() if key in model.model_fields})
@@ -65,7 +64,7 @@ def validated(model: type[M], values: Mapping[str, Any]) -> M:
         raise UsageError(f"Cannot set {'.'.join(map(str, first['loc']))}={first['input']}. {first['msg']}.") from None
 
 
-def shared_settings(model: type[M], layers: Iterable[Layer]) -> M:
+def shared_settings[M: BaseModel](model: type[M], layers: Iterable[Layer]) -> M:
     """The settings of the data, the backbone or the training, as `model` declares them."""
     return validated(model, {key: value for layer in layers for key, value in layer.values.items()})
 

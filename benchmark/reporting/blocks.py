@@ -29,7 +29,7 @@ class Block:
     """The name of the row that the user wants the others tested against."""
 
     @classmethod
-    def of(cls, records: list[Record]) -> "Block":
+    def of(cls, records: list[Record]) -> Block:
         scenarios = sorted({scenario(record) for record in records}, key=lambda pair: tuple(map(natural, pair)))
         metrics = list(METRICS[records[0].context.task])
         if records[0].run.holdout and "score" in metrics:
@@ -64,7 +64,7 @@ class Block:
         unlabelled = {scenario(record) for record in self.records if record.ok and not record.metrics}
         return [pair for pair in self.all_scenarios if pair not in unlabelled]
 
-    def with_rows(self, rows: list[Row]) -> "Block":
+    def with_rows(self, rows: list[Row]) -> Block:
         return replace(self, rows=rows)
 
     def complete_rows(self, metric: str) -> list[Row]:
@@ -158,7 +158,7 @@ class _Origin(NamedTuple):
     steps: int
 
     @classmethod
-    def of(cls, record: Record) -> "_Origin":
+    def of(cls, record: Record) -> _Origin:
         run = record.run
         preparation = repr([run.data_settings, run.numerics, record.context.task])
         if not run.has_network:

@@ -16,7 +16,7 @@ class Compact:
     """The values over `scale`, as float16 in base64."""
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Compact":
+    def of(cls, values: np.ndarray) -> Compact:
         largest = np.abs(values[np.isfinite(values)]).max(initial=0)
         scale = 2.0 ** np.frexp(largest)[1].item()  # a power of two, so that class numbers stay whole
         return cls(values.shape, scale, base64.b64encode((values / scale).astype("<f2").tobytes()).decode())

@@ -53,7 +53,7 @@ def read_records(path: Path, first_line_only: bool = False) -> Iterator[Record]:
             yield _RECORD.validate_python(format_1.upgraded_record(stored) if version == 1 else stored)
         except UsageError:
             raise
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             print(f"Ignoring a damaged result in {path}.", file=sys.stderr)
 
 

@@ -44,7 +44,7 @@ def read_sweeps(store: Store) -> list[Sweep]:
             stored = json.loads(path.read_bytes())
             if readable := stored["format"] <= FORMAT:
                 found.append(TypeAdapter(Sweep).validate_python(stored))
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise UsageError(f"{path} is damaged. Delete it, and run its sweep again.") from None
         if not readable:
             raise UsageError(f"{path} was stored by a newer seabench. Upgrade to open it.")

@@ -25,7 +25,7 @@ class Unlabelled(NamedTuple):
     """Of a source: the number of the domain that each window is from."""
 
     @classmethod
-    def of(cls, windows: Windows) -> "Unlabelled":
+    def of(cls, windows: Windows) -> Unlabelled:
         return cls(windows.signal, windows.starts, windows.length)
 
     def spreads(self) -> np.ndarray:

@@ -32,15 +32,15 @@ class Familiar:
     spreads: list[list[float]]
 
     @classmethod
-    def of(cls, domains: Sequence[Windows]) -> "Familiar":
+    def of(cls, domains: Sequence[Windows]) -> Familiar:
         levels, spreads = (np.concatenate(parts) for parts in zip(*map(levels_and_spreads, domains)))
         return cls(*(np.quantile(values, [0.002, 0.998], axis=0).tolist() for values in (levels, spreads)))
 
-    def moved(self, gain: np.ndarray, shift: np.ndarray) -> "Familiar":
+    def moved(self, gain: np.ndarray, shift: np.ndarray) -> Familiar:
         """The ranges of `gain * value + shift`, with one positive gain and one shift per sensor."""
         return Familiar((gain * self.levels + shift).tolist(), (gain * self.spreads).tolist())
 
-    def joined(self, other: "Familiar") -> "Familiar":
+    def joined(self, other: Familiar) -> Familiar:
         """The ranges that hold both."""
         pairs = (self.levels, other.levels), (self.spreads, other.spreads)
         return Familiar(*(np.sort([*mine, *theirs], axis=0)[[0, -1]].tolist() for mine, theirs in pairs))

@@ -19,7 +19,7 @@ class Labels:
     clip: bool = False
 
     @classmethod
-    def of(cls, labels: np.ndarray, task: str, clip: bool) -> "Labels":
+    def of(cls, labels: np.ndarray, task: str, clip: bool) -> Labels:
         if task == "classification":
             return cls(np.unique(labels).tolist())
         return cls(None, float(labels.min()), float(labels.max()), clip)

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 
 from seabench.backbones.runtime.flags import temporarily
@@ -114,8 +113,6 @@ def repeatable(device: str = "cpu") -> Iterator[None]:
         threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
         torch.set_default_dtype(torch.float32)
         torch.set_num_threads(1)
-        for kind in (np.float32, np.float64):
-            np.finfo(kind)  # NumPy 2.0 would warn if it first measured them while tiny numbers count as 0
         torch.set_flush_denormal(True)
         try:
             with (

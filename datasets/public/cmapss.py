@@ -47,7 +47,7 @@ class Settings(DataSettings):
     window: int = Field(60, ge=1, le=128, description="cycles per window; the shortest training engine has 128")
     stride: int = Field(1, ge=1, description="cycles between training windows")
     padding: int = Field(
-        0,
+        default=0,
         ge=0,
         description="copies of its first row before each training engine, as a short test engine gets",
         exclude_if=lambda padding: padding == 0,  # a run without padding does not name it in its ID

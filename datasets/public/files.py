@@ -75,8 +75,7 @@ def parsed(origin: Origin, folder: Path, parse: Callable[[Readers], Arrays]) -> 
     except DataError as error:
         raise DataError(f"{error}\n{_advice(origin, folder)}") from None
     with suppress(OSError), replacing(cached) as file:  # a cache that cannot be written only costs time
-        # Without `allow_pickle`, which NumPy before 2.2 would store as one more array.
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+        np.savez(file, allow_pickle=False, **arrays)
     return arrays
 
 
@@ -102,10 +101,10 @@ def numbers(content: bytes, name: str, columns: int, delimiter: str | None = Non
 def _walk(folder: Path) -> Iterator[Path]:
     if folder.is_file():
         yield folder
-    for parent, children, names in os.walk(folder, followlinks=True):
-        deep = len(Path(parent).relative_to(folder).parts) >= SEARCH_DEPTH
+    for parent, children, names in folder.walk(follow_symlinks=True):
+        deep = len(parent.relative_to(folder).parts) >= SEARCH_DEPTH
         children[:] = [] if deep else sorted(child for child in children if not child.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names))
+        yield from (parent / name for name in sorted(names))
 
 
 def _member_name(origin: Origin, path: str) -> str | None:

@@ -32,7 +32,7 @@ class Layout:
     """These three are given to `predict`, and never stored. `domain` says how to scale all the rows."""
 
     @classmethod
-    def of(cls, stored: Mapping[str, Any]) -> "Layout":
+    def of(cls, stored: Mapping[str, Any]) -> Layout:
         return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
 
     def stored(self) -> dict[str, Any]:

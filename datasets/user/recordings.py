@@ -26,7 +26,7 @@ class Recordings:
     """Each row's machine, which has several recordings if holes interrupt it."""
     roles: Mapping[str, str]
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Recordings":
+    def __getitem__(self, rows: slice | np.ndarray) -> Recordings:
         return Recordings(self.signal[rows], self.text.iloc[rows], self.starts[rows], self.groups[rows], self.roles)
 
     @property
@@ -63,7 +63,7 @@ class Recordings:
             shown["line"] = "line"
         return ends[list(shown)].set_axis(list(shown.values()), axis=1).reset_index(drop=True)
 
-    def mended(self) -> tuple["Recordings", np.ndarray, list[str]]:
+    def mended(self) -> tuple[Recordings, np.ndarray, list[str]]:
         """The recordings without sentinels, outages and gaps; a mask of the rows that remain; and notes on all that.
 
         This object's signal is changed.

@@ -33,7 +33,7 @@ class Sheet:
     """Columns that could not be read, and why."""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, name: str, first_line: int = 1, points_by_default: bool = True) -> "Sheet":
+    def of(cls, frame: pd.DataFrame, name: str, first_line: int = 1, points_by_default: bool = True) -> Sheet:
         index = pd.MultiIndex.from_product([[name], range(first_line, first_line + len(frame))])
         columns: dict[str, pd.Series] = {}
         left_out = []
@@ -70,11 +70,11 @@ class Sheet:
         taken = {cells.key(name) for name in (*options.roles().values(), *options.ignore_columns)}
         return [column for key, column in self.columns.items() if key not in taken]
 
-    def with_constant(self, name: str, value: str) -> "Sheet":
+    def with_constant(self, name: str, value: str) -> Sheet:
         column = pd.Series(value, self.index, "string[pyarrow]", name)
         return replace(self, columns=self.columns | {cells.key(name): column})
 
-    def data_rows(self, skipped: Counter[str]) -> "Sheet":
+    def data_rows(self, skipped: Counter[str]) -> Sheet:
         """Without the rows that are no data. Those that held something are counted in `skipped`, by kind."""
         texts = []
         filled, titles = np.zeros(len(self.index), int), np.zeros(len(self.index), int)

@@ -40,7 +40,7 @@ class Target(NamedTuple):
     """A mask of the classes that can occur. It is longer than the source's where the labels bring new classes."""
 
     @classmethod
-    def unlabelled(cls, windows: Tensor) -> "Target":
+    def unlabelled(cls, windows: Tensor) -> Target:
         return cls(windows, torch.full((len(windows),), torch.nan))
 
     @property

@@ -56,7 +56,7 @@ def confusions(details: Details) -> Figure:
         np.add.at(counts, (np.array(detail.true, int), np.array(detail.predicted, int)), 1)
         shares = counts / counts.sum(1, keepdims=True).clip(1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for row, column in np.argwhere(counts) if len(names) <= MOST_COUNTS else ():
+        for row, column in np.argwhere(counts).tolist() if len(names) <= MOST_COUNTS else ():
             colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, counts[row, column], ha="center", va="center", size=SMALL, color=colour)
         for axis, rotation in ((axes.yaxis, 0), (axes.xaxis, 90)):
