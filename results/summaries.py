@@ -23,6 +23,7 @@ from seabench.storage.store import Store
 
 RESULTS = Path(__file__).parent
 PAGES = [RESULTS.parent / name for name in ("README.md", "docs/results.md", "docs/adapt.md")]
+OUR_METHODS = ("SEA-T", "Auto")
 PLACE = re.compile(r"(<!-- (?!end )([\w -]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -102,7 +103,8 @@ def at_adatimes_protocol() -> str:
     for dataset, title in (("ucihar", "UCI HAR"), ("wisdm", "WISDM")):
         columns[title] = means(block_of("adatime", dataset), "macro_f1")
         columns[f"{title}, published"] = adatimes(dataset)
-    return table(columns)
+    ours = [name for name in columns["UCI HAR"] if name in OUR_METHODS]
+    return table(columns, [name for name in columns["UCI HAR"] if name not in ours] + ours)
 
 
 def quick_on_cmapss() -> str:
@@ -111,8 +113,6 @@ def quick_on_cmapss() -> str:
         "RMSE": means(block, "rmse"),
         "Score": means(block, "score"),
         "RMSE without jitter": means(block_of("cmapss-quick", jitter=0.0), "rmse"),
-        "RMSE at 20 epochs": means(block_of("cmapss-long"), "rmse"),
-        "RMSE at 20 epochs, without jitter": means(block_of("cmapss-long", jitter=0.0), "rmse"),
     }
     return table(columns)
 
@@ -139,13 +139,9 @@ def best_on_cmapss() -> str:
     )
 
 
-def quick_on_activities() -> str:
-    return table(
-        {
-            "UCI HAR macro-F1": means(block_of("ucihar", "ucihar"), "macro_f1"),
-            "DSADS accuracy": means(block_of("dsads", "dsads"), "accuracy"),
-        }
-    )
+def quick_on_dsads() -> str:
+    block = block_of("dsads", "dsads")
+    return table({"Accuracy": means(block, "accuracy"), "Macro-F1": means(block, "macro_f1")})
 
 
 def of_the_measure(title: str) -> str:
@@ -160,7 +156,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "quick cmapss": quick_on_cmapss,
     "ablations": ablations,
     "best cmapss": best_on_cmapss,
-    "quick activities": quick_on_activities,
+    "quick dsads": quick_on_dsads,
     "left open": validation_tables.what_the_paper_leaves_open,
     "against source": validation_tables.against_source,
     "adapt": lambda: of_the_measure("Auto beside other methods"),
