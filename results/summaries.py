@@ -128,13 +128,14 @@ def ablations() -> str:
 
 
 def best_on_cmapss() -> str:
-    block = block_of("cmapss-best")
+    block, longer = block_of("cmapss-best"), block_of("cmapss-best", window=90, padding=70, patch=15)
     return table(
         {
             "RMSE": means(block, "rmse"),
             "Score": means(block, "score"),
             "RMSE without dev": fresh_means(block, "rmse"),
-            "Seeds": seeds(block),
+            "RMSE, longer windows": means(longer, "rmse"),
+            "Score, longer windows": means(longer, "score"),
         }
     )
 

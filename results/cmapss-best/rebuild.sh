@@ -7,9 +7,6 @@ z_scored() {
 }
 z_scored --algos Source Target Boosting SEA++ --set normalise=zscore "$@"
 z_scored --algos SEA-T --seeds 1 --set normalise=zscore "$@"
-# The stored rows marked code=r0 are these, as version 0.1.0 trained them. They are not resumed.
-for without in "" tolerance=2 averaging=0 "lambda_exo=0 lambda_sca=0 lambda_sfa=0"; do
-    z_scored --algos SEA-T --set normalise=zscore boosting=0 $without "$@"
-done
+z_scored --algos Source Target Boosting SEA-T --set normalise=zscore window=90 patch=15 padding=70 "$@"
 z_scored --algos Source --set normalise=zscore jitter=0 "$@"
 seabench tables --out "$out" --pack --no-mlflow --against SEA-T

@@ -44,3 +44,9 @@ check quick ucihar --backbone cnn --algos Source AdaBN --scenarios development
 check quick dsads --algos SLARDA --scenarios 1:3 3:4 --set adapt_rate=0.15
 check quick ucihar --algos SLARDA --scenarios development --set adapt_rate=0.15
 finish against-source
+
+# How long a window should be. The padding keeps the windows' last cycles the same, and so the validation labels.
+for shape in "window=60 patch=10 padding=40" "window=90 patch=15 padding=70" "window=120 patch=20 padding=100"; do
+    measure windows --profile quick --dataset cmapss --algos SEA-T --scenarios development --set normalise=zscore $shape
+done
+finish windows
