@@ -73,11 +73,16 @@ def _perform(command: str, **options: Any) -> int:
     return 1 if command == "check" and not result else 0
 
 
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # Triton would print a long list of the objects that this leaves uncollected
+        gc.freeze()
+
+
 def _become_a_program() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a polite kill ends as cleanly as Ctrl-C
     # The collector would go through all of PyTorch's objects again and again, and once more at exit.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Buffered even under PYTHONUNBUFFERED, where a write that a full disk cuts short would go unnoticed.
         sys.stdout = open(sys.stdout.fileno(), "w", buffering=1, encoding="utf-8", closefd=False)  # noqa: SIM115

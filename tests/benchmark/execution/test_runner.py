@@ -223,3 +223,8 @@ def test_a_worker_with_other_code_stores_no_result_under_the_shipped_codes_id(mo
     [job] = scheduling.jobs(made.runs(), made.dataset, Execution())
     monkeypatch.setattr("seabench.algorithms.core.losses.TINY", 1.0)
     assert "other code" in jobs.perform(job, made.dataset)[0].outcome.error
+
+
+def test_a_command_that_loaded_pytorchs_compiler_ends_without_a_word_on_stderr(tmp_path):
+    done = process("run", "--algos", "CLUDA", "--profile", "demo", "--dry-run", "--out", tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
