@@ -18,6 +18,7 @@ from seabench.reporting.tables import published
 from seabench.reporting.tables.best_epoch import at_best_epoch
 from seabench.reporting.tables.comparison import average
 from seabench.reporting.tables.statistics import fresh_mean
+from seabench.reporting.wording import arrow
 from seabench.results import validation_tables
 from seabench.storage.store import Store
 
@@ -98,6 +99,19 @@ def at_the_papers_protocol() -> str:
     )
 
 
+def by_scenario() -> str:
+    """The README's table: the rows of Table I that have the most seeds."""
+    block = block_of("cmapss-paper")
+    most = max(len(row.seeds) for row in block.rows)
+    rows = [row for row in block.rows if len(row.seeds) == most]
+    columns = {
+        arrow(pair): {row.name: Entry(f"{row.values('rmse', [pair]).mean():.1f}") for row in rows}
+        for pair in block.scenarios
+    }
+    columns |= {"Mean": means(block, "rmse"), "The paper's": the_papers(block, "rmse")}
+    return table(columns, [row.name for row in rows])
+
+
 def at_adatimes_protocol() -> str:
     columns = {}
     for dataset, title in (("ucihar", "UCI HAR"), ("wisdm", "WISDM")):
@@ -153,6 +167,7 @@ def of_the_measure(title: str) -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     "paper": at_the_papers_protocol,
+    "by scenario": by_scenario,
     "adatime": at_adatimes_protocol,
     "quick cmapss": quick_on_cmapss,
     "ablations": ablations,
