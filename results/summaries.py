@@ -132,11 +132,13 @@ def quick_on_cmapss() -> str:
 
 
 def ablations() -> str:
-    cmapss, dsads = block_of("cmapss-quick"), block_of("dsads", "dsads")
+    block = block_of("cmapss-paper")
     columns = {
-        "C-MAPSS RMSE": means(cmapss, "rmse"),
-        "The paper's": the_papers(cmapss, "rmse"),
-        "DSADS accuracy": means(dsads, "accuracy"),
+        "RMSE": means(block, "rmse"),
+        "Oracle RMSE": means(block, "rmse", oracle=True),
+        "The paper's RMSE": the_papers(block, "rmse"),
+        "RMSE under `quick`": means(block_of("cmapss-quick"), "rmse"),
+        "DSADS accuracy under `quick`": means(block_of("dsads", "dsads"), "accuracy"),
     }
     return table(columns, [*paper.ABLATIONS, "SEA++"])
 
