@@ -1,7 +1,11 @@
 """Estimates of a run's time and memory. They order the work, size the stacks and refuse what cannot fit."""
 
+from collections.abc import Callable
+from typing import Any
+
 import psutil
 import torch
+from torch.overrides import TorchFunctionMode
 
 from seabench.algorithms import ALGORITHMS, Problem
 from seabench.backbones import BACKBONES
@@ -55,6 +59,15 @@ def gpu_seconds(run: Run, dataset: Dataset, stack: int) -> float:
     return run.steps * ALGORITHMS[run.algorithm].passes * step
 
 
+class _Uninitialised(TorchFunctionMode):
+    """Skips the layers' initialisers. On the meta device they would only import SymPy, which takes half a second."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **(kwargs or {}))
+
+
 def step_bytes(run: Run, dataset: Dataset, device: str = "cpu") -> int:
     """Activations with their gradients, and weights with their gradients and Adam's two moments."""
     algorithm, backbone = ALGORITHMS[run.algorithm], BACKBONES[run.backbone]
@@ -69,7 +82,7 @@ def step_bytes(run: Run, dataset: Dataset, device: str = "cpu") -> int:
         return of_activations
     problem = Problem(len(dataset.sensors), dataset.length, len(dataset.classes) or None, run.training.batch_size, 1)
     keep_compiled_code()
-    with torch.device("meta"):  # sizes without memory; some of its operations import the compiler
+    with torch.device("meta"), _Uninitialised():  # sizes without memory; some of its operations import the compiler
         encoder = backbone(problem.sensors, problem.length, backbone.Settings(**run.backbone_settings))
         weights = sum(p.numel() for p in algorithm(problem, encoder, algorithm.Settings(**run.settings)).parameters())
     return of_activations + 16 * weights

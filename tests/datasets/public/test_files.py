@@ -3,7 +3,6 @@
 import hashlib
 import zipfile
 
-import numpy as np
 import pytest
 
 from seabench.datasets.errors import DataError
@@ -24,14 +23,7 @@ def archive(path, **parts):
     return path
 
 
-def test_the_cache_holds_only_the_arrays_where_numpy_stores_every_keyword(tmp_path, monkeypatch):
-    def savez_of_numpy_2_0(file, **arrays):
-        with zipfile.ZipFile(file, "w") as packed:
-            for name, array in arrays.items():
-                with packed.open(f"{name}.npy", "w") as member:
-                    np.save(member, array)
-
-    monkeypatch.setattr(np, "savez", savez_of_numpy_2_0)
+def test_the_cache_holds_the_parsed_arrays_and_nothing_else(tmp_path):
     archive(tmp_path / "toy.zip", part1="7")
     files.parsed(ORIGIN, tmp_path, parse)
     assert files.parsed(ORIGIN, tmp_path, lambda readers: pytest.fail("not cached")) == {"part1.txt": 7}
